@@ -1,0 +1,3 @@
+module lag_exporter
+
+go 1.26.0

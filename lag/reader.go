@@ -1,0 +1,99 @@
+// Package lag is the model and its rules. It does no I/O and reads no clock.
+//
+// Sources describe each consumer group or Spark query as a [Reader], and the
+// cluster describes each topic as a [Log]. A [Tracker] joins the two, remembers
+// what it saw, and yields an immutable [Snapshot], of which every output is a
+// view. Failure is a value: a reader or a partition that could not be read says
+// so itself and costs no other its numbers.
+package lag
+
+import "time"
+
+// Kind says what sort of reader a group is.
+type Kind string
+
+// The kinds of reader.
+const (
+	Consumer  Kind = "consumer"
+	Share     Kind = "share"
+	Streams   Kind = "streams"
+	Spark     Kind = "spark"
+	ZooKeeper Kind = "zookeeper"
+)
+
+// Unknown stands in an offset or a count that is not known. Outputs never
+// publish it as a number.
+const Unknown = -1
+
+// LogStart is the position of a reader that will begin at the oldest record.
+const LogStart = -2
+
+// Reader is what a source knows about one consumer group or Spark query.
+// Nothing that it refers to may change once a [Tracker] has it.
+type Reader struct {
+	ID    string
+	Kind  Kind
+	State string // Kafka's word for a group; for a Spark query, one of the Query states
+	Err   error  // why the positions could not be read; Topics is then ignored
+
+	Topics []Positions // each topic once, in any order
+
+	Described   bool // Members is known
+	Rebalancing bool // assignments are in flux, so the last owners stand
+	Members     []Member
+
+	Query *Query // only for Spark
+}
+
+// Positions is where a reader stands in one topic.
+type Positions struct {
+	Topic      string
+	Partitions []Position // each partition once, in any order
+}
+
+// Position is where a reader stands in one partition.
+type Position struct {
+	Partition int32
+	Offset    int64 // the next offset to read, LogStart or Unknown
+	Planned   int64 // Spark only: where the batch in flight ends; Offset or less if there is none
+	Backlog   int64 // share groups only: the lag that the broker reports, or Unknown
+}
+
+// Member is a live member of a group.
+type Member struct {
+	ID       string
+	ClientID string
+	Host     string
+	Assigned []Assignment
+}
+
+// Assignment is the part of one topic that a member owns.
+type Assignment struct {
+	Topic      string
+	Partitions []int32
+}
+
+// The states of a Spark query. A checkpoint does not tell whether its query runs.
+const (
+	QueryNotStarted = "NotStarted" // no batch is planned yet
+	QueryInFlight   = "InFlight"   // the newest batch is planned and not committed
+	QueryCommitted  = "Committed"  // every planned batch is committed
+)
+
+// Query is the progress of a Spark query.
+type Query struct {
+	ID          string    // changes when the checkpoint is wiped; empty if not recorded
+	Location    string    // the checkpoint's URL or path
+	Planned     int64     // newest planned batch, or Unknown
+	Committed   int64     // newest committed batch, or Unknown
+	PlannedAt   time.Time // zero if Planned is Unknown
+	CommittedAt time.Time // zero if Committed is Unknown
+
+	// Rhythm is how long the query usually leaves its position unmoved: the
+	// median gap between its commits or its longest batch, whichever is longer.
+	// It is 0 with fewer than three commits to judge by.
+	Rhythm time.Duration
+}
+
+// InFlight reports whether a batch is planned and not committed.
+func (q *Query) InFlight() bool { return q != nil && q.Planned > q.Committed }
