@@ -1,0 +1,224 @@
+package testcluster
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	maxRequestBytes = 100 << 20 // Kafka's socket.request.max.bytes
+	maxPipelined    = 256       // requests of one connection that can be on their way at once
+)
+
+// listener stands between one broker and the network. Its port can close and
+// open again without the broker noticing.
+type listener struct {
+	config   Config
+	count    func(kmsg.Key)
+	addr     net.Addr
+	accepted chan net.Conn
+	life     context.Context
+	end      context.CancelFunc
+
+	mu        sync.Mutex
+	closePort func()        // nil while the port is closed
+	healed    chan struct{} // nil unless the broker hangs
+}
+
+func newListener(config Config, count func(kmsg.Key)) *listener {
+	l := &listener{config: config, count: count, accepted: make(chan net.Conn)}
+	l.life, l.end = context.WithCancel(context.Background())
+	return l
+}
+
+func (l *listener) Addr() net.Addr { return l.addr }
+
+func (l *listener) Accept() (net.Conn, error) {
+	select {
+	case conn := <-l.accepted:
+		return conn, nil
+	case <-l.life.Done():
+		return nil, net.ErrClosed
+	}
+}
+
+func (l *listener) Close() error {
+	l.end()
+	l.refuse()
+	return nil
+}
+
+// open listens on the port. Once the cluster runs, the caller holds mu.
+func (l *listener) open(address string) error {
+	port, err := new(net.ListenConfig).Listen(l.life, "tcp", address)
+	if err != nil {
+		return fmt.Errorf("open broker port: %w", err)
+	}
+	if l.addr == nil {
+		l.addr = port.Addr()
+	}
+	if l.config.TLS != nil {
+		port = tls.NewListener(port, l.config.TLS)
+	}
+	ctx, cancel := context.WithCancel(l.life)
+	l.closePort = func() {
+		cancel()
+		_ = port.Close()
+	}
+	go func() {
+		for {
+			conn, err := port.Accept()
+			if err != nil {
+				return
+			}
+			go l.relay(ctx, conn)
+		}
+	}()
+	return nil
+}
+
+func (l *listener) refuse() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closePort != nil {
+		l.closePort()
+		l.closePort = nil
+	}
+}
+
+func (l *listener) hang() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.healed == nil {
+		l.healed = make(chan struct{})
+	}
+}
+
+func (l *listener) heal() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.healed != nil {
+		close(l.healed)
+		l.healed = nil
+	}
+	if l.closePort != nil {
+		return nil
+	}
+	return l.open(l.addr.String())
+}
+
+// awaitHealth returns once the broker does not hang, or ctx ends.
+func (l *listener) awaitHealth(ctx context.Context) {
+	l.mu.Lock()
+	healed := l.healed
+	l.mu.Unlock()
+	if healed != nil {
+		select {
+		case <-healed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// pipe is a broker's end of a connection inside the process.
+type pipe struct {
+	net.Conn
+
+	from net.Addr
+}
+
+func (p pipe) RemoteAddr() net.Addr { return p.from }
+
+// clientHost is an IP address that prints as Kafka reports a member's host.
+type clientHost string
+
+func (clientHost) Network() string { return "pipe" }
+
+func (h clientHost) String() string { return "/" + string(h) }
+
+// dial connects to the broker directly.
+func (l *listener) dial(from net.Addr) (net.Conn, error) {
+	client, broker := net.Pipe()
+	select {
+	case l.accepted <- pipe{broker, from}:
+		return client, nil
+	case <-l.life.Done():
+		return nil, net.ErrClosed
+	}
+}
+
+// relay carries one connection to the broker until either side, or ctx, ends.
+func (l *listener) relay(ctx context.Context, client net.Conn) {
+	defer func() { _ = client.Close() }()
+	broker, err := l.dial(client.RemoteAddr())
+	if err != nil {
+		return
+	}
+	defer func() { _ = broker.Close() }()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	type request struct {
+		frame []byte
+		due   time.Time
+	}
+	underway := make(chan request, maxPipelined)
+	go func() {
+		defer cancel()
+		for {
+			frame, err := readFrame(client)
+			if err != nil {
+				return
+			}
+			l.count(kmsg.Key(binary.BigEndian.Uint16(frame[4:]))) //nolint:gosec // keys are int16 on the wire
+			select {
+			case underway <- request{frame, time.Now().Add(l.config.RoundTrip)}:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	go func() {
+		defer cancel()
+		_, _ = io.Copy(client, broker)
+	}()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case r := <-underway:
+			time.Sleep(time.Until(r.due))
+			l.awaitHealth(ctx)
+			if ctx.Err() != nil {
+				return
+			}
+			if _, err := broker.Write(r.frame); err != nil {
+				return
+			}
+		}
+	}
+}
+
+// readFrame reads one request, with the four bytes of its size.
+func readFrame(r io.Reader) ([]byte, error) {
+	var head [4]byte
+	if _, err := io.ReadFull(r, head[:]); err != nil {
+		return nil, err
+	}
+	size := binary.BigEndian.Uint32(head[:])
+	if size < 2 || size > maxRequestBytes {
+		return nil, fmt.Errorf("request of %d bytes", size)
+	}
+	frame := make([]byte, 4+size)
+	copy(frame, head[:])
+	_, err := io.ReadFull(r, frame[4:])
+	return frame, err
+}
