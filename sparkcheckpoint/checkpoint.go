@@ -1,0 +1,238 @@
+package sparkcheckpoint
+
+import (
+	"context"
+	"errors"
+	"maps"
+
+	"lag_exporter/lag"
+)
+
+// maxListings bounds how often one read follows a checkpoint that changes under it.
+const maxListings = 4
+
+// errGone says that nothing is left of a checkpoint.
+var errGone = errors.New("the checkpoint is gone")
+
+// checkpoint reads one query's files and remembers them. Only one read runs at a time.
+type checkpoint struct {
+	store     store
+	dir       string
+	url       string
+	keepTopic func(string) bool
+
+	scanSize int             // index in scanSizes; past its end, each log is listed by itself
+	files    map[string]file // by path in the checkpoint
+	fetched  int             // files asked of the store so far
+	last     state           // of the last read that succeeded
+	reader   lag.Reader      // the result of that read
+}
+
+// state is all of a listing on which positions depend.
+type state struct {
+	planned, previous, committed batch
+	metadata                     entry
+}
+
+// file is the parsed content of a file, as of its entry in a listing.
+type file struct {
+	entry entry
+	used  bool // by the read under way
+
+	log     offsetLog
+	initial kafkaOffsets
+	queryID string
+	err     error
+}
+
+// read returns the query's progress, without its id.
+func (c *checkpoint) read(ctx context.Context) (lag.Reader, error) {
+	var tried state
+	var failure error
+	for range maxListings {
+		logs, err := c.listLogs(ctx)
+		if err != nil {
+			return lag.Reader{}, err
+		}
+		now := state{logs.offsets.newest(0), logs.offsets.newest(1), logs.commits.newest(0), logs.metadata}
+		if now == c.last && now.planned.exists() {
+			return c.unchanged()
+		}
+		if failure != nil && now.planned == tried.planned && now.committed == tried.committed {
+			break
+		}
+		fetched := c.fetched
+		reader, err := c.interpret(ctx, logs, now)
+		if err == nil {
+			c.last, c.reader = now, reader
+			return reader, nil
+		}
+		// A file may be purged or finished after it was listed. S3 answers a
+		// missing file with a denial if listing is allowed only for a prefix.
+		reason := lag.ReasonOf(err)
+		if c.fetched == fetched || reason != lag.NotFound && reason != lag.Denied && reason != lag.Invalid {
+			return lag.Reader{}, err
+		}
+		tried, failure = now, err
+	}
+	return lag.Reader{}, failure
+}
+
+func (c *checkpoint) unchanged() (lag.Reader, error) {
+	if q := c.reader.Query; q.Committed > q.Planned {
+		return lag.Reader{}, c.commitWithoutPlan(q.Committed)
+	}
+	return c.reader, nil
+}
+
+func (c *checkpoint) commitWithoutPlan(id int64) error {
+	return faultf(lag.Invalid, "%s is damaged: commits/%d has no file in offsets/, so Spark cannot resume from it", c.url, id)
+}
+
+func (c *checkpoint) interpret(ctx context.Context, logs logs, now state) (lag.Reader, error) {
+	defer c.forgetUnused()
+	query := &lag.Query{Location: c.url, Planned: lag.Unknown, Committed: lag.Unknown, Rhythm: logs.rhythm()}
+	reader := lag.Reader{Kind: lag.Spark, State: lag.QueryNotStarted, Query: query}
+	if now.committed.exists() {
+		query.Committed, query.CommittedAt = now.committed.id, now.committed.time()
+	}
+	if now.planned.exists() {
+		query.Planned, query.PlannedAt = now.planned.id, now.planned.time()
+		reader.State = lag.QueryCommitted
+	}
+	if query.InFlight() {
+		reader.State = lag.QueryInFlight
+	}
+
+	if now.metadata.name != "" {
+		metadata, err := c.load(ctx, "", now.metadata, func(f *file, data []byte) { f.queryID = parseQueryID(data) })
+		if reason := lag.ReasonOf(err); err != nil && reason != lag.NotFound && reason != lag.Denied {
+			return lag.Reader{}, err
+		}
+		query.ID = metadata.queryID
+	}
+	spans, err := c.spans(ctx, logs, now)
+	if err != nil {
+		return lag.Reader{}, err
+	}
+	if !now.planned.exists() && len(spans) == 0 && query.ID == "" {
+		return lag.Reader{}, errGone
+	}
+	reader.Topics = positions(spans, c.keepTopic)
+	return reader, nil
+}
+
+// spans finds, for each Kafka source, where Spark would resume if restarted now.
+func (c *checkpoint) spans(ctx context.Context, logs logs, now state) ([]span, error) {
+	if !now.planned.exists() {
+		if now.committed.exists() {
+			return nil, c.commitWithoutPlan(now.committed.id)
+		}
+		initial, err := c.initialOffsets(ctx)
+		return pair(initial, initial, nil), err
+	}
+	planned, err := c.offsetLog(ctx, now.planned)
+	if err != nil {
+		return nil, err
+	}
+
+	from, isFirst := now.previous, now.planned.id == 0
+	switch {
+	case now.committed.exists() && now.committed.id >= now.planned.id:
+		from = now.planned
+	case planned.continuous:
+		// Epochs are written after reading, and Spark resumes from the last commit.
+		from, isFirst = batch{}, !now.committed.exists()
+		if !isFirst {
+			from = logs.offsets.find(now.committed.id)
+		}
+	}
+	var processed offsetLog
+	switch {
+	case from.exists():
+		if processed, err = c.offsetLog(ctx, from); err != nil {
+			return nil, err
+		}
+	case !isFirst:
+		return nil, faultf(lag.Invalid, "%s is damaged: batch %d is not committed, and offsets/ lacks the batch to resume from", c.url, now.planned.id)
+	}
+
+	var initial map[string]kafkaOffsets
+	for id, offsets := range planned.sources {
+		if _, started := processed.sources[id]; offsets != nil && !started && !planned.continuous {
+			initial, err = c.initialOffsets(ctx)
+			break
+		}
+	}
+	return pair(planned.sources, processed.sources, initial), err
+}
+
+func (c *checkpoint) offsetLog(ctx context.Context, b batch) (offsetLog, error) {
+	f, err := c.load(ctx, "offsets/", b.entry, func(f *file, data []byte) { f.log, f.err = parseOffsetLog(data) })
+	if err == nil && f.err != nil {
+		err = faultf(lag.ReasonOf(f.err), "%s/offsets/%s: %v", c.url, b.name, f.err)
+	}
+	return f.log, err
+}
+
+// initialOffsets returns where each Kafka source began, by its folder in sources/.
+func (c *checkpoint) initialOffsets(ctx context.Context) (map[string]kafkaOffsets, error) {
+	folders, err := c.listFolder(ctx, "sources/", 2*maxSources) // each may have a marker beside it
+	if err != nil {
+		return nil, err
+	}
+	initial := map[string]kafkaOffsets{}
+	for _, folder := range folders {
+		if !folder.isDir || folder.name == scratchFolder {
+			continue
+		}
+		dir := "sources/" + folder.name + "/"
+		entries, _, err := c.store.list(ctx, c.dir+dir, maxPageSize)
+		if err != nil {
+			return nil, err
+		}
+		first := newLog(entries, "").find(0)
+		if !first.exists() {
+			continue
+		}
+		f, err := c.load(ctx, dir, first.entry, func(f *file, data []byte) { f.initial = parseInitialOffsets(data) })
+		if err != nil {
+			return nil, err
+		}
+		if f.initial != nil {
+			initial[folder.name] = f.initial
+		}
+	}
+	return initial, nil
+}
+
+// load fetches and parses a file, unless it is unchanged. Batch numbers are
+// reused after a wipe, so the name alone proves nothing.
+func (c *checkpoint) load(ctx context.Context, folder string, e entry, parse func(*file, []byte)) (file, error) {
+	name := folder + e.name
+	f := c.files[name]
+	if f.entry != e {
+		f = file{entry: e}
+		if e.size > maxFileSize {
+			f.err = errTooLarge
+		} else {
+			c.fetched++
+			data, err := c.store.get(ctx, c.dir+name)
+			if err != nil {
+				return file{}, err
+			}
+			parse(&f, data)
+		}
+	}
+	f.used = true
+	c.files[name] = f
+	return f, nil
+}
+
+func (c *checkpoint) forgetUnused() {
+	maps.DeleteFunc(c.files, func(_ string, f file) bool { return !f.used })
+	for name, f := range c.files {
+		f.used = false
+		c.files[name] = f
+	}
+}

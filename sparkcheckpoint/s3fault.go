@@ -1,0 +1,117 @@
+package sparkcheckpoint
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"lag_exporter/lag"
+)
+
+// s3Fault gives an SDK error its reason and a message without request ids or
+// local ports, which would make one lasting fault look like many.
+func s3Fault(err error, operation, bucket, dir string) error {
+	reason, cause := explain(err)
+	if _, explained := errors.AsType[*lag.Fault](err); reason == lag.Denied && !explained {
+		if operation == opList {
+			cause += ": allow s3:ListBucket on the bucket"
+		} else {
+			cause += ": allow s3:GetObject on these files, and kms:Decrypt if a KMS key encrypts them"
+		}
+	}
+	return faultf(reason, "%s s3://%s/%s: %s", operation, bucket, dir, cause)
+}
+
+func explain(err error) (lag.Reason, string) {
+	if fault, ok := errors.AsType[*lag.Fault](err); ok {
+		return fault.Reason, fault.Error()
+	}
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		var status int
+		if answer, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
+			status = answer.HTTPStatusCode()
+		}
+		return reasonOfAnswer(status, api.ErrorCode()), fmt.Sprintf("%.100s (%.500s)", api.ErrorCode(), api.ErrorMessage())
+	}
+	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() || errors.Is(err, context.Canceled) {
+		return lag.Timeout, "no answer in time"
+	}
+	if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return lag.Unauthenticated, certificate.Error() + ": for a private authority, set AWS_CA_BUNDLE"
+	}
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		return lag.Unreachable, "cannot look up " + dns.Name
+	}
+	if _, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
+		return lag.Unreachable, innermost(err).Error()
+	}
+	return lag.Unavailable, innermost(err).Error()
+}
+
+func reasonOfAnswer(status int, code string) lag.Reason {
+	if _, ok := retry.DefaultThrottleErrorCodes[code]; ok || status == http.StatusTooManyRequests {
+		return lag.Throttled
+	}
+	switch code {
+	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken", "InvalidClientTokenId",
+		"RequestTimeTooSkewed", "AuthorizationHeaderMalformed":
+		return lag.Unauthenticated
+	case "InvalidObjectState": // archived, though its status is 403
+		return lag.Unavailable
+	}
+	switch status {
+	case http.StatusUnauthorized:
+		return lag.Unauthenticated
+	case http.StatusForbidden:
+		return lag.Denied
+	case http.StatusNotFound:
+		return lag.NotFound
+	case http.StatusNotImplemented:
+		return lag.Unsupported
+	}
+	return lag.Unavailable
+}
+
+func innermost(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
+// explainedCredentials tells a failure to get credentials from one of S3 itself.
+type explainedCredentials struct {
+	aws.CredentialsProvider
+}
+
+func (c explainedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	credentials, err := c.CredentialsProvider.Retrieve(ctx)
+	if err == nil {
+		return credentials, nil
+	}
+	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
+		// The SDK's message quotes what the process printed, secrets included.
+		return credentials, faultf(lag.Unauthenticated, "the AWS profile's credential_process failed: run it to see why")
+	}
+	reason, cause := explain(err)
+	if call, ok := errors.AsType[*smithy.OperationError](err); ok && call.ServiceID == sts.ServiceID {
+		if reason == lag.Denied {
+			cause += ": allow sts:" + call.OperationName + " on the role, and check its trust policy"
+		}
+		return credentials, faultf(reason, "assume the role: %s", cause)
+	}
+	if reason != lag.Timeout {
+		reason = lag.Unauthenticated
+	}
+	return credentials, faultf(reason, "no AWS credentials (%s): give the exporter a role, or set AWS_PROFILE or AWS_ACCESS_KEY_ID", cause)
+}

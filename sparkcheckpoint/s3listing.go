@@ -1,0 +1,86 @@
+package sparkcheckpoint
+
+import (
+	"bytes"
+	"context"
+	"html"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"lag_exporter/lag"
+)
+
+var (
+	errNotAListing = faultf(lag.Unsupported, "the answer is not an S3 listing: check the S3 endpoint")
+	listingBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+)
+
+// takeFiles moves the files of a LIST answer to *files before the SDK decodes
+// the rest. A checkpoint lists some 200 files at every scrape, and decoding them
+// as general XML would be most of the exporter's work: see BenchmarkListing.
+func takeFiles(dir string, files *[]entry) func(*s3.Options) {
+	take := func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
+		out, metadata, err := next.HandleDeserialize(ctx, in)
+		response, ok := out.RawResponse.(*smithyhttp.Response)
+		if err != nil || !ok || response.StatusCode != http.StatusOK {
+			return out, metadata, err
+		}
+		body := listingBuffers.Get().(*bytes.Buffer)
+		defer listingBuffers.Put(body)
+		body.Reset()
+		_, err = body.ReadFrom(io.LimitReader(response.Body, maxFileSize))
+		_ = response.Body.Close()
+		var rest []byte
+		if err == nil {
+			*files, rest, err = cutFiles(body.Bytes(), dir)
+		}
+		response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(rest)), int64(len(rest))
+		return out, metadata, err
+	}
+	return s3.WithAPIOptions(func(stack *middleware.Stack) error {
+		return stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("TakeFiles", take), middleware.After)
+	})
+}
+
+// cutFiles splits a listing of dir into its files and the XML around them. Tags
+// can be found by plain search because "<" is escaped wherever else it occurs.
+func cutFiles(listing []byte, dir string) (files []entry, rest []byte, err error) {
+	if !bytes.HasSuffix(bytes.TrimSpace(listing), []byte("</ListBucketResult>")) {
+		return nil, nil, errNotAListing
+	}
+	files = make([]entry, 0, len(listing)/200)
+	for {
+		before, after, found := bytes.Cut(listing, []byte("<Contents>"))
+		rest = append(rest, before...)
+		if !found {
+			return files, rest, nil
+		}
+		var contents []byte
+		contents, listing, found = bytes.Cut(after, []byte("</Contents>"))
+		name, inDir := strings.CutPrefix(html.UnescapeString(string(textAfter(contents, "<Key>"))), dir)
+		var modified time.Time
+		timeErr := modified.UnmarshalText(textAfter(contents, "<LastModified>"))
+		if found && inDir && (name == "" || strings.HasSuffix(name, "/")) {
+			continue // a marker that stands for a folder
+		}
+		size, sizeErr := strconv.ParseInt(string(textAfter(contents, "<Size>")), 10, 64)
+		if !found || !inDir || timeErr != nil || sizeErr != nil {
+			return nil, nil, errNotAListing
+		}
+		files = append(files, entry{name: name, size: size, modified: modified.UnixNano(), etag: string(textAfter(contents, "<ETag>"))})
+	}
+}
+
+func textAfter(xml []byte, tag string) []byte {
+	_, text, _ := bytes.Cut(xml, []byte(tag))
+	text, _, _ = bytes.Cut(text, []byte("<"))
+	return text
+}
