@@ -1,0 +1,114 @@
+package lag
+
+import (
+	"slices"
+	"time"
+)
+
+// Sample is one group's standing in one topic at one moment. Consumed and
+// Produced count offsets from an arbitrary origin, and never fall.
+type Sample struct {
+	At                      Millis
+	Lag, Consumed, Produced int64
+}
+
+// History is how a group's standing in a topic has changed over at least the
+// last three windows, if it has been watched that long.
+type History struct {
+	Past []Sample // oldest first; about ten a window, and none while nothing changes
+	Now  Sample   // the last with a known lag; At is 0 if there has been none
+}
+
+const (
+	samplesPerWindow = 10
+	historySamples   = 3*samplesPerWindow + 2
+	historySlack     = 8
+)
+
+// add records s. Snapshots share Past, so it is only appended to or replaced.
+func (h *History) add(s Sample, window time.Duration) {
+	previous := h.Now
+	h.Now = s
+	if len(h.Past) == 0 {
+		h.append(s)
+		return
+	}
+	last, step := h.Past[len(h.Past)-1], window/samplesPerWindow
+	if s.At.Sub(last.At) < step || last.sameAs(s) {
+		return
+	}
+	if previous.At.Sub(last.At) >= step { // the end of a quiet spell
+		h.append(previous)
+	}
+	h.append(s)
+}
+
+func (h *History) append(s Sample) {
+	if n := len(h.Past); n == cap(h.Past) {
+		kept := h.Past[max(n-historySamples, 0):]
+		h.Past = append(make([]Sample, 0, min(2*n+1, historySamples+historySlack)), kept...)
+	}
+	h.Past = append(h.Past, s)
+}
+
+func (s Sample) sameAs(other Sample) bool {
+	s.At = other.At
+	return s == other
+}
+
+// Span returns how far back the history reaches.
+func (h *History) Span() time.Duration {
+	if len(h.Past) == 0 {
+		return 0
+	}
+	return h.Now.At.Sub(h.Past[0].At)
+}
+
+// Ago returns the standing d before Now, interpolated between samples, or the
+// oldest sample if the history is shorter.
+func (h *History) Ago(d time.Duration) Sample {
+	at, later := h.Now.At.Add(-d), h.Now
+	for _, s := range slices.Backward(h.Past) {
+		if s.At < at {
+			share := float64(at-s.At) / float64(later.At-s.At)
+			mix := func(a, b int64) int64 { return a + int64(share*float64(b-a)) }
+			return Sample{at, mix(s.Lag, later.Lag), mix(s.Consumed, later.Consumed), mix(s.Produced, later.Produced)}
+		}
+		later = s
+	}
+	return later
+}
+
+// Rates returns the offsets consumed and produced per second from one age to a
+// smaller one. ok is false if the history covers none of that time.
+func (h *History) Rates(from, to time.Duration) (consumed, produced float64, ok bool) {
+	a, b := h.Ago(from), h.Ago(to)
+	seconds := b.At.Sub(a.At).Seconds()
+	if seconds <= 0 {
+		return 0, 0, false
+	}
+	return float64(b.Consumed-a.Consumed) / seconds, float64(b.Produced-a.Produced) / seconds, true
+}
+
+// catchUp returns the time until the lag is gone at the pace at which it has
+// fallen from its peak within the window, or Unknown if it is not falling.
+func (h *History) catchUp(window time.Duration) time.Duration {
+	now := h.Now
+	if now.Lag == 0 {
+		return Unknown
+	}
+	// Reading must explain the fall: retention and resets shrink lag too.
+	if recent := h.Ago(window / 3); recent.Consumed == now.Consumed {
+		return Unknown
+	}
+	peak := h.Ago(window)
+	for _, s := range h.Past {
+		if s.At > peak.At && s.Lag >= peak.Lag {
+			peak = s
+		}
+	}
+	if peak.Lag <= now.Lag || h.Ago(window/3).Lag < now.Lag && peak.At < now.At.Add(-window/3) {
+		return Unknown
+	}
+	return duration(float64(now.At.Sub(peak.At)) * float64(now.Lag) / float64(peak.Lag-now.Lag))
+}

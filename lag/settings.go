@@ -1,0 +1,37 @@
+package lag
+
+import "time"
+
+// DefaultWindow is the span over which status is judged unless a user sets one.
+const DefaultWindow = 5 * time.Minute
+
+// Settings is what a user can choose per group.
+type Settings struct {
+	Window        time.Duration // the span over which status is judged
+	Patience      time.Duration // 0 learns it from the group's own rhythm
+	AllowedLag    int64         // a partition this far behind is still OK
+	IgnoreUnowned bool          // partitions that a live group no longer owns are OK
+
+	TotalsOnly bool              // outputs leave out per-partition series
+	Labels     map[string]string // extra labels of the info series
+}
+
+// Policy chooses the settings of each group.
+type Policy struct {
+	// Window is how long the last log end stands in for an unreadable one, and
+	// the window of groups whose settings have none.
+	Window time.Duration
+	// Settings is called once per group, with its ID. It may be nil.
+	Settings func(id string) Settings
+}
+
+func (p Policy) settingsOf(id string) *Settings {
+	var s Settings
+	if p.Settings != nil {
+		s = p.Settings(id)
+	}
+	if s.Window <= 0 {
+		s.Window = p.Window
+	}
+	return &s
+}

@@ -1,0 +1,103 @@
+package lag
+
+import (
+	"slices"
+	"time"
+)
+
+// Status is a verdict, with Burrow's words and codes.
+type Status uint8
+
+// A partition is OK, Warn, Stop, Stall or Rewind. A group is OK, Warn or Error.
+const (
+	Unjudged Status = iota // too little is known
+	OK
+	Warn
+	Error
+	Stop
+	Stall
+	Rewind
+)
+
+func (s Status) String() string {
+	return [...]string{"UNKNOWN", "OK", "WARN", "ERR", "STOP", "STALL", "REWIND"}[s]
+}
+
+// facts is all that the verdict on one partition rests on.
+type facts struct {
+	window, patience time.Duration
+
+	unmoved time.Duration // since the position last changed
+	waited  time.Duration // of that, with records waiting
+	ahead   time.Duration // beyond the log end
+	rewound time.Duration // behind an earlier position
+
+	behind      bool // more readable records wait than the group is allowed
+	expiring    bool // the position is below the log start
+	owned       bool
+	blocked     bool // by an open transaction
+	rising      bool
+	groupMoving bool // the group has been seen to move
+}
+
+func (f *facts) verdict() Status {
+	overdue := f.waited >= f.patience
+	switch {
+	case f.ahead >= f.window/5:
+		return Rewind
+	case f.expiring && !f.owned && f.unmoved >= f.patience:
+		return Stop
+	case !f.behind:
+		return OK
+	case overdue && f.blocked:
+		return Warn
+	case overdue && f.owned:
+		return Stall
+	case overdue:
+		return Stop
+	case f.rewound >= f.window/5 && f.rewound < f.window:
+		return Rewind
+	case f.rising || f.expiring:
+		return Warn
+	case !f.groupMoving:
+		return Unjudged
+	}
+	return OK
+}
+
+// rhythm is how long a group has let records wait before its recent moves.
+type rhythm struct {
+	waits   []time.Duration // one per collection that saw a move, oldest first
+	movedAt Millis
+}
+
+const rhythmWaits = 9
+
+func (r *rhythm) moved(wait time.Duration, now Millis) {
+	if r.movedAt == now {
+		last := &r.waits[len(r.waits)-1]
+		*last = max(*last, wait)
+		return
+	}
+	if len(r.waits) == rhythmWaits {
+		r.waits = slices.Delete(r.waits, 0, 1)
+	}
+	r.waits, r.movedAt = append(r.waits, wait), now
+}
+
+// patience returns how long records may wait on an unmoved position.
+func (r *rhythm) patience(s *Settings, q *Query) time.Duration {
+	switch {
+	case s.Patience > 0:
+		return s.Patience
+	case q != nil && q.Rhythm > 0:
+		return max(s.Window, 2*q.Rhythm)
+	case len(r.waits) < 2:
+		return 3 * s.Window
+	}
+	var buffer [rhythmWaits]time.Duration
+	waits := append(buffer[:0], r.waits...)
+	slices.Sort(waits)
+	// The upper median, since the first wait seen may have begun unobserved.
+	return max(s.Window, 2*waits[len(waits)/2])
+}

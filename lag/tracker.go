@@ -1,0 +1,148 @@
+package lag
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Tracker remembers the readers and logs of one cluster. A collection calls
+// [Tracker.Wanted], [Tracker.Observe] and [Tracker.Snapshot], in that order.
+// At any time, and from any goroutine, the questions that Observe raised may be
+// taken and answered; the next snapshot is the better for it.
+type Tracker struct {
+	mu     sync.Mutex
+	policy Policy
+	now    Millis
+	round  uint64
+
+	groups map[string]*groupState
+	sorted []*groupState // by name
+	topics map[string]*topicLog
+	agenda map[int32]*agenda // by leader
+
+	scratch []seat
+}
+
+// NewTracker returns a tracker that has seen nothing.
+func NewTracker(policy Policy) *Tracker {
+	t := &Tracker{groups: map[string]*groupState{}, topics: map[string]*topicLog{}}
+	t.SetPolicy(policy)
+	return t
+}
+
+// SetPolicy changes the settings of all groups, and keeps their history.
+func (t *Tracker) SetPolicy(policy Policy) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	policy.Window = cmp.Or(policy.Window, DefaultWindow)
+	t.policy = policy
+	for _, g := range t.groups {
+		g.settings = policy.settingsOf(g.id)
+	}
+}
+
+// Wanted returns, in order, the topics whose logs Observe needs for these
+// readers. Those of an unreadable reader stay, so that its history has no gap.
+func (t *Tracker) Wanted(readers []Reader) []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	wanted := make(map[string]struct{}, len(t.topics))
+	for i := range readers {
+		r := &readers[i]
+		g := t.groups[r.ID]
+		if r.Err != nil {
+			if g != nil {
+				for _, topic := range g.topics {
+					wanted[topic.name] = struct{}{}
+				}
+			}
+			continue
+		}
+		for _, topic := range r.Topics {
+			wanted[topic.Topic] = struct{}{}
+		}
+		for _, m := range g.ownersAfter(r) {
+			for _, a := range m.Assigned {
+				wanted[a.Topic] = struct{}{}
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(wanted))
+}
+
+// Observe takes in one collection: every reader that exists, each ID once, and
+// the logs read after them. What it is not given is forgotten.
+func (t *Tracker) Observe(now Millis, readers []Reader, logs []Log) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.now = max(now, t.now+1) // two collections never share an instant
+	t.round++
+	t.observeLogs(logs)
+	t.observeReaders(readers)
+	t.plan()
+}
+
+func (t *Tracker) observeLogs(logs []Log) {
+	for i := range logs {
+		log := &logs[i]
+		topic := t.topics[log.Topic]
+		if topic == nil || topic.recreated(log) {
+			topic = &topicLog{name: log.Topic}
+			t.topics[log.Topic] = topic
+		}
+		topic.round = t.round
+		topic.observe(log, t.now, t.policy.Window)
+	}
+	maps.DeleteFunc(t.topics, func(_ string, topic *topicLog) bool { return topic.round != t.round })
+}
+
+func (t *Tracker) observeReaders(readers []Reader) {
+	changed := false
+	for i := range readers {
+		r := &readers[i]
+		g := t.groups[r.ID]
+		if g == nil || g.replacedBy(r) {
+			g = &groupState{id: r.ID, name: Printable(r.ID), settings: t.policy.settingsOf(r.ID)}
+			t.groups[r.ID], changed = g, true
+		}
+		g.round = t.round
+		t.observeReader(g, r)
+	}
+	if changed || len(t.groups) != len(readers) {
+		maps.DeleteFunc(t.groups, func(_ string, g *groupState) bool { return g.round != t.round })
+		t.sorted = slices.SortedFunc(maps.Values(t.groups), func(a, b *groupState) int { return strings.Compare(a.name, b.name) })
+	}
+}
+
+// Snapshot judges what has been observed. The caller fills in the cluster's
+// name and health before anyone else sees it.
+func (t *Tracker) Snapshot() *Snapshot {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := &Snapshot{At: t.now, Groups: make([]Group, len(t.sorted)), Logs: make([]LogEnd, 0, len(t.topics))}
+	for i, g := range t.sorted {
+		g.judge(&s.Groups[i], t.now)
+	}
+	for _, topic := range t.topics {
+		s.Logs = append(s.Logs, LogEnd{topic.name, topic.endSum()})
+	}
+	slices.SortFunc(s.Logs, func(a, b LogEnd) int { return strings.Compare(a.Topic, b.Topic) })
+	return s
+}
+
+func (t *topicLog) endSum() int64 {
+	if len(t.partitions) == 0 {
+		return Unknown
+	}
+	var sum int64
+	for i := range t.partitions {
+		if !t.partitions[i].usable {
+			return Unknown
+		}
+		sum += t.partitions[i].End
+	}
+	return sum
+}
