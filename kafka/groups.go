@@ -1,0 +1,262 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+
+	"lag_exporter/lag"
+)
+
+// protocol says which calls describe a group and give its offsets.
+type protocol uint8
+
+const (
+	unknownProtocol protocol = iota
+	classicProtocol
+	consumerProtocol // KIP-848
+	streamsProtocol  // KIP-1071
+	shareProtocol    // KIP-932
+)
+
+func (p protocol) kind() lag.Kind {
+	return [...]lag.Kind{lag.Consumer, lag.Consumer, lag.Consumer, lag.Streams, lag.Share}[p]
+}
+
+// group is a reader while it is being read.
+type group struct {
+	lag.Reader
+	protocol protocol
+}
+
+const (
+	stateEmpty  = "Empty"
+	stateStable = "Stable"
+	stateDead   = "Dead"
+)
+
+// retryWaits are the pauses before each further try at what a moving leader or
+// coordinator refused.
+var retryWaits = []time.Duration{0, 150 * time.Millisecond}
+
+// pause reports whether d passed before ctx ended.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// Groups returns every consumer group with its positions and members. A group
+// that was there before stays, with an error if need be, until its coordinator
+// says that it is gone.
+func (c *Cluster) Groups(ctx context.Context) []lag.Reader {
+	groups, err := c.listAndRead(ctx)
+	var lost []*group
+	find := func(id string, p protocol) {
+		groups[id] = &group{lag.Reader{ID: id, Err: err}, p}
+		lost = append(lost, groups[id])
+	}
+	for id, g := range groups {
+		if g.Err != nil && lag.ReasonOf(g.Err) != lag.Denied {
+			find(id, g.protocol)
+		}
+	}
+	for id, p := range c.known {
+		if groups[id] == nil {
+			find(id, p)
+		}
+	}
+	for _, id := range c.config.Only {
+		if groups[id] == nil {
+			find(id, unknownProtocol)
+		}
+	}
+	if err == nil {
+		c.findAndRead(ctx, lost)
+	}
+	for _, g := range lost {
+		if g.Err == nil && len(g.Topics) == 0 && len(g.Members) == 0 {
+			delete(groups, g.ID)
+		}
+	}
+
+	readers := make([]lag.Reader, 0, len(groups))
+	c.known = make(map[string]protocol, len(groups))
+	for id, g := range groups {
+		g.Kind = g.protocol.kind()
+		g.Rebalancing = len(g.Members) > 0 && g.State != stateStable
+		readers, c.known[id] = append(readers, g.Reader), g.protocol
+	}
+	return readers
+}
+
+// listAndRead asks each broker for its groups, and then about them.
+func (c *Cluster) listAndRead(ctx context.Context) (map[string]*group, error) {
+	ctx, cancel := Share(ctx, 0.75)
+	defer cancel()
+	groups := make(map[string]*group, len(c.known))
+	if err := c.connect(ctx); err != nil || c.config.Only != nil {
+		return groups, err
+	}
+	var mu sync.Mutex
+	var brokers sync.WaitGroup
+	for id, b := range c.brokers() {
+		brokers.Go(func() {
+			listed, err := c.list(ctx, b)
+			if err != nil && b.lastErr() == nil { // else the broker's health says it
+				c.config.OnFault(fmt.Sprintf("groups of broker %d", id), err)
+			}
+			var calls sync.WaitGroup
+			calls.Go(func() { c.readMembers(ctx, b, listed) })
+			c.readPositions(ctx, b, listed)
+			calls.Wait()
+
+			mu.Lock()
+			defer mu.Unlock()
+			for _, g := range listed {
+				// Of two brokers that list a group, one is no longer its coordinator.
+				if groups[g.ID] != nil {
+					g.Err = codeFault(kerr.NotCoordinator.Code)
+				}
+				groups[g.ID] = g
+			}
+		})
+	}
+	brokers.Wait()
+	return groups, nil
+}
+
+func (c *Cluster) list(ctx context.Context, b *broker) ([]*group, error) {
+	resp, err := kmsg.NewPtrListGroupsRequest().RequestWith(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	backing := make([]group, 0, len(resp.Groups))
+	groups := make([]*group, 0, len(resp.Groups))
+	for _, g := range resp.Groups {
+		if p := protocolOf(g); p != unknownProtocol && c.config.KeepGroup(g.Group) {
+			backing = append(backing, group{lag.Reader{ID: g.Group, State: g.GroupState}, p})
+			groups = append(groups, &backing[len(backing)-1])
+		}
+	}
+	return groups, codeFault(resp.ErrorCode)
+}
+
+// protocolOf returns unknownProtocol for groups that read no topic, such as
+// those of Kafka Connect workers and Schema Registry.
+func protocolOf(g kmsg.ListGroupsResponseGroup) protocol {
+	switch strings.ToLower(g.GroupType) {
+	case "consumer":
+		return consumerProtocol
+	case "streams":
+		return streamsProtocol
+	case "share":
+		return shareProtocol
+	}
+	if g.ProtocolType == "consumer" || g.ProtocolType == "" {
+		return classicProtocol
+	}
+	return unknownProtocol
+}
+
+// findAndRead reads groups that no broker listed and answered for.
+func (c *Cluster) findAndRead(ctx context.Context, groups []*group) {
+	failAll(groups, &lag.Fault{Reason: lag.Timeout, Err: errors.New("no time was left to find the group's coordinator")})
+	for _, wait := range retryWaits {
+		if len(groups) == 0 || !pause(ctx, wait) {
+			return
+		}
+		var brokers sync.WaitGroup
+		for id, groups := range c.coordinators(ctx, groups) {
+			brokers.Go(func() {
+				b, err := c.broker(id)
+				if err != nil {
+					failAll(groups, err)
+					return
+				}
+				c.readMembers(ctx, b, groups) // first, since it tells their protocol
+				c.readPositions(ctx, b, groups)
+			})
+		}
+		brokers.Wait()
+		var again []*group
+		for _, g := range groups {
+			if g.Err != nil && kerr.IsRetriable(g.Err) {
+				again = append(again, g)
+			}
+		}
+		groups = again
+	}
+}
+
+func failAll(groups []*group, err error) {
+	for _, g := range groups {
+		g.Err = err
+	}
+}
+
+func idsOf(groups []*group) ([]string, map[string]*group) {
+	ids, byID := make([]string, len(groups)), make(map[string]*group, len(groups))
+	for i, g := range groups {
+		ids[i], byID[g.ID] = g.ID, g
+	}
+	return ids, byID
+}
+
+// coordinators sorts groups by their coordinator. One that has none gets an error.
+func (c *Cluster) coordinators(ctx context.Context, groups []*group) map[int32][]*group {
+	ids, byID := idsOf(groups)
+	found, err := askAny(ctx, c, func(ctx context.Context, b kmsg.Requestor) ([]kmsg.FindCoordinatorResponseCoordinator, error) {
+		resp, err := (&kmsg.FindCoordinatorRequest{CoordinatorKey: ids[0], CoordinatorKeys: ids}).RequestWith(ctx, b)
+		if err != nil {
+			return nil, err
+		}
+		if resp.Version >= 4 {
+			return resp.Coordinators, nil
+		}
+		found := make([]kmsg.FindCoordinatorResponseCoordinator, len(ids))
+		return found, oneByOne(len(ids), func(i int) error {
+			resp, err := (&kmsg.FindCoordinatorRequest{CoordinatorKey: ids[i]}).RequestWith(ctx, b)
+			if err == nil {
+				found[i] = kmsg.FindCoordinatorResponseCoordinator{Key: ids[i], NodeID: resp.NodeID, ErrorCode: resp.ErrorCode}
+			}
+			return err
+		})
+	})
+	failAll(groups, cmp.Or(err, errLeftOut))
+	byBroker := map[int32][]*group{}
+	for _, f := range found {
+		if g := byID[f.Key]; g != nil {
+			if g.Err = codeFault(f.ErrorCode); g.Err == nil {
+				byBroker[f.NodeID] = append(byBroker[f.NodeID], g)
+			}
+			delete(byID, f.Key)
+		}
+	}
+	return byBroker
+}
+
+var errLeftOut error = &lag.Fault{Reason: lag.Unavailable, Err: errors.New("the broker left the group out of its answer")}
+
+// pipelined is how many requests wait on a connection to a broker that cannot batch.
+const pipelined = 64
+
+// oneByOne makes n requests that a newer broker would take as one.
+func oneByOne(n int, request func(i int) error) error {
+	var requests errgroup.Group
+	requests.SetLimit(pipelined)
+	for i := range n {
+		requests.Go(func() error { return request(i) })
+	}
+	return requests.Wait()
+}

@@ -1,0 +1,149 @@
+package kafka
+
+import (
+	"context"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lag_exporter/lag"
+)
+
+// description is one group in the answer to any of the four describe calls.
+type description struct {
+	id, state string
+	code      int16
+	members   []lag.Member
+}
+
+type describer func(context.Context, kmsg.Requestor, []string) ([]description, error)
+
+var describers = [...]describer{
+	classicProtocol:  describeClassic,
+	consumerProtocol: describeConsumer,
+	streamsProtocol:  describeStreams,
+	shareProtocol:    describeShare,
+}
+
+// readMembers sets the state and members of groups that b coordinates. If it
+// cannot, their positions are still good.
+func (c *Cluster) readMembers(ctx context.Context, b *broker, groups []*group) {
+	for p := classicProtocol; p <= shareProtocol; p++ {
+		var asked []*group
+		for _, g := range groups {
+			if g.State == stateEmpty {
+				g.Described = true
+			} else if g.protocol == p || g.protocol == unknownProtocol {
+				asked = append(asked, g)
+			}
+		}
+		if len(asked) == 0 {
+			continue
+		}
+		ids, byID := idsOf(asked)
+		descriptions, err := describers[p](ctx, b, ids)
+		if err != nil && b.lastErr() == nil && asked[0].protocol != unknownProtocol {
+			c.config.OnFault("members of groups on "+b.addr, err)
+		}
+		for _, d := range descriptions {
+			// Each call takes a group of another protocol for dead or absent. Any
+			// other error also strikes the positions, and is reported there.
+			g := byID[d.id]
+			if g == nil || d.state == stateDead || d.code != 0 {
+				continue
+			}
+			if g.protocol == unknownProtocol {
+				g.protocol = p
+			}
+			g.State, g.Described, g.Members = d.state, true, d.members
+			for i := range g.Members {
+				m := &g.Members[i]
+				m.Assigned = slices.DeleteFunc(m.Assigned, func(a lag.Assignment) bool { return len(a.Partitions) == 0 || !c.keepTopic(a.Topic) })
+			}
+		}
+	}
+}
+
+func describeClassic(ctx context.Context, b kmsg.Requestor, ids []string) ([]description, error) {
+	resp, err := (&kmsg.DescribeGroupsRequest{Groups: ids}).RequestWith(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	return mapped(resp.Groups, func(g *kmsg.DescribeGroupsResponseGroup) description {
+		return description{g.Group, g.State, g.ErrorCode, mapped(g.Members, func(m *kmsg.DescribeGroupsResponseGroupMember) lag.Member {
+			// An assignment is empty during a rebalance, and its tail is the client's own.
+			var assignment kmsg.ConsumerMemberAssignment
+			if g.ProtocolType != "consumer" || assignment.ReadFrom(m.MemberAssignment) != nil {
+				assignment.Topics = nil
+			}
+			return lag.Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost, Assigned: mapped(assignment.Topics,
+				func(t *kmsg.ConsumerMemberAssignmentTopic) lag.Assignment {
+					return lag.Assignment{Topic: t.Topic, Partitions: t.Partitions}
+				})}
+		})}
+	}), nil
+}
+
+func describeConsumer(ctx context.Context, b kmsg.Requestor, ids []string) ([]description, error) {
+	resp, err := (&kmsg.ConsumerGroupDescribeRequest{Groups: ids}).RequestWith(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	return mapped(resp.Groups, func(g *kmsg.ConsumerGroupDescribeResponseGroup) description {
+		return description{g.Group, g.State, g.ErrorCode, mapped(g.Members, func(m *kmsg.ConsumerGroupDescribeResponseGroupMember) lag.Member {
+			return lag.Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost, Assigned: mapped(m.Assignment.TopicPartitions,
+				func(t *kmsg.AssignmentTopicPartition) lag.Assignment {
+					return lag.Assignment{Topic: t.Topic, Partitions: t.Partitions}
+				})}
+		})}
+	}), nil
+}
+
+func describeShare(ctx context.Context, b kmsg.Requestor, ids []string) ([]description, error) {
+	resp, err := (&kmsg.ShareGroupDescribeRequest{GroupIDs: ids}).RequestWith(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	return mapped(resp.Groups, func(g *kmsg.ShareGroupDescribeResponseGroup) description {
+		return description{g.GroupID, g.GroupState, g.ErrorCode, mapped(g.Members, func(m *kmsg.ShareGroupDescribeResponseGroupMember) lag.Member {
+			return lag.Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost, Assigned: mapped(m.Assignment.TopicPartitions,
+				func(t *kmsg.ShareGroupDescribeResponseGroupMemberAssignmentTopicPartition) lag.Assignment {
+					return lag.Assignment{Topic: t.Topic, Partitions: t.Partitions}
+				})}
+		})}
+	}), nil
+}
+
+func describeStreams(ctx context.Context, b kmsg.Requestor, ids []string) ([]description, error) {
+	resp, err := (&kmsg.StreamsGroupDescribeRequest{Groups: ids}).RequestWith(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	return mapped(resp.Groups, func(g *kmsg.StreamsGroupDescribeResponseGroup) description {
+		// A task reads its partition of every source topic of its subtopology.
+		sources := map[string][]string{}
+		if g.Topology != nil {
+			for _, s := range g.Topology.Subtopologies {
+				repartitioned := mapped(s.RepartitionSourceTopics, func(t *kmsg.TopicInfo) string { return t.Topic })
+				sources[s.SubtopologyID] = slices.Concat(s.SourceTopics, repartitioned)
+			}
+		}
+		return description{g.Group, g.State, g.ErrorCode, mapped(g.Members, func(m *kmsg.StreamsGroupDescribeResponseGroupMember) lag.Member {
+			member := lag.Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost}
+			for _, tasks := range m.Assignment.ActiveTasks {
+				for _, topic := range sources[tasks.SubtopologyID] {
+					member.Assigned = append(member.Assigned, lag.Assignment{Topic: topic, Partitions: tasks.Partitions})
+				}
+			}
+			return member
+		})}
+	}), nil
+}
+
+func mapped[A, B any](from []A, convert func(*A) B) []B {
+	to := make([]B, len(from))
+	for i := range from {
+		to[i] = convert(&from[i])
+	}
+	return to
+}
