@@ -1,0 +1,26 @@
+GOLANGCI_LINT_VERSION := v2.12.2
+# The one on PATH, or else the pinned release, which Go builds on first use.
+GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION))
+
+# Without this the AWS SDK asks a metadata address for credentials.
+test race e2e e2e-compat bench: export AWS_EC2_METADATA_DISABLED := true
+
+.PHONY: build test race lint e2e e2e-compat bench
+
+build:
+	CGO_ENABLED=0 go build -trimpath .
+
+test:
+	go test ./...
+
+lint:
+	$(GOLANGCI_LINT) run
+
+e2e:
+	go test -tags e2e -count=1 -p 1 -timeout 18m ./e2e/...
+
+e2e-compat:
+	e2e/compat.sh
+
+bench:
+	go run -tags e2e ./e2e/bench $(BENCH_FLAGS)

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+
+	"lag_exporter/collector"
+	"lag_exporter/internal/config"
+	"lag_exporter/kafka"
+)
+
+// clusterConfig turns a cluster as the user spelled it into what collects it.
+func clusterConfig(all *config.Config, c *config.Cluster, logger *slog.Logger) (collector.ClusterConfig, error) {
+	return collector.ClusterConfig{
+		Name:        c.Name,
+		Kafka:       kafka.Config{Servers: c.Servers, KeepGroup: c.Groups.Keep, KeepTopic: c.Topics.Keep},
+		Checkpoints: c.Checkpoints,
+		Policy:      all.Policy(),
+		MaxLookups:  all.MaxLookups,
+		Logger:      logger,
+	}, nil
+}
+
+// openClusters opens all of the configured clusters, or none.
+func openClusters(all *config.Config, logger *slog.Logger) ([]*collector.Cluster, error) {
+	var clusters []*collector.Cluster
+	for i := range all.Clusters {
+		cluster, err := openCluster(all, &all.Clusters[i], logger)
+		if err != nil {
+			closeClusters(clusters)
+			return nil, err
+		}
+		clusters = append(clusters, cluster)
+	}
+	return clusters, nil
+}
+
+func openCluster(all *config.Config, c *config.Cluster, logger *slog.Logger) (*collector.Cluster, error) {
+	config, err := clusterConfig(all, c, logger)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := collector.NewCluster(config)
+	if err != nil {
+		return nil, fmt.Errorf("--spark.checkpoint: %w", err)
+	}
+	return cluster, nil
+}
+
+func closeClusters(clusters []*collector.Cluster) {
+	for _, c := range clusters {
+		c.Close()
+	}
+}

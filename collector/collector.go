@@ -1,0 +1,159 @@
+package collector
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"lag_exporter/lag"
+)
+
+const (
+	// DefaultTimeout is the time for a collection whose caller names none.
+	DefaultTimeout = 10 * time.Second
+	// How old a snapshot may be for a reader other than Prometheus.
+	freshFor = 5 * time.Second
+	// How long after such a reader the timer keeps collecting.
+	watchedFor = 15 * time.Minute
+)
+
+// Options says what is exposed, and how history is kept up between scrapes.
+type Options struct {
+	// Interval is the longest gap between collections while a reader other than
+	// Prometheus depends on them.
+	Interval time.Duration
+	// Gatherer holds the metrics of the process itself. It may be nil.
+	Gatherer prometheus.Gatherer
+	// Owners adds kafka_consumer_group_owner_info.
+	Owners bool
+	// MaxPositions is how many positions of a cluster get series of their own; 0 is no limit.
+	MaxPositions int
+	// Families are exposed after the built-in ones.
+	Families []Family
+}
+
+// Collector runs collections over a set of clusters.
+type Collector struct {
+	life context.Context
+
+	mu       sync.Mutex
+	options  Options
+	clusters []*Cluster
+	running  *collection // may be joined
+	last     *collection // finished
+	watched  time.Time   // the last call of Snapshots
+}
+
+// collection is one run over all clusters. It outlives any one caller.
+type collection struct {
+	clusters []*Cluster
+	options  Options
+	done     chan struct{}
+
+	// Set before done is closed:
+	snapshots []*lag.Snapshot
+	ended     time.Time
+
+	scrapes int // that are not yet encoded; guarded by Collector.mu
+	bodies  bodies
+}
+
+// New returns a collector whose collections end when ctx does.
+func New(ctx context.Context, options Options, clusters []*Cluster) *Collector {
+	return &Collector{life: ctx, options: options, clusters: clusters}
+}
+
+// Replace swaps the options and clusters for the next collection on. Closing
+// the clusters that are no longer among them is left to the caller.
+func (c *Collector) Replace(options Options, clusters []*Cluster) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.options, c.clusters, c.running, c.last = options, clusters, nil, nil
+}
+
+// Clusters returns the clusters, in the order of their snapshots.
+func (c *Collector) Clusters() []*Cluster {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.clusters
+}
+
+// Snapshots returns a snapshot of each cluster, at most a few seconds old. It
+// fails only if ctx ends first.
+func (c *Collector) Snapshots(ctx context.Context) ([]*lag.Snapshot, error) {
+	c.mu.Lock()
+	c.watched = time.Now()
+	run := c.last
+	if run == nil || time.Since(run.ended) > min(freshFor, c.options.Interval) {
+		run = c.join(DefaultTimeout)
+	}
+	c.mu.Unlock()
+	select {
+	case <-run.done:
+		return run.snapshots, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Run keeps history coming for as long as [Collector.Snapshots] is in use and
+// nobody scrapes. It returns when the collector's context ends.
+func (c *Collector) Run() {
+	for {
+		c.mu.Lock()
+		wait := c.options.Interval
+		if c.last != nil && time.Since(c.watched) < watchedFor {
+			if due := wait - time.Since(c.last.ended); due > 0 {
+				wait = due
+			} else {
+				c.join(DefaultTimeout)
+			}
+		}
+		c.mu.Unlock()
+		select {
+		case <-time.After(wait):
+		case <-c.life.Done():
+			return
+		}
+	}
+}
+
+// join returns the collection under way, or starts one. It needs c.mu.
+func (c *Collector) join(timeout time.Duration) *collection {
+	if c.running == nil {
+		c.running = &collection{clusters: c.clusters, options: c.options, done: make(chan struct{})}
+		go c.collect(c.running, timeout)
+	}
+	return c.running
+}
+
+func (c *Collector) collect(run *collection, timeout time.Duration) {
+	ctx, cancel := context.WithTimeout(c.life, timeout)
+	defer cancel()
+	snapshots := make([]*lag.Snapshot, len(run.clusters))
+	var clusters sync.WaitGroup
+	for i, cluster := range run.clusters {
+		clusters.Go(func() { snapshots[i] = cluster.Collect(ctx) })
+	}
+	clusters.Wait()
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	run.snapshots, run.ended = snapshots, time.Now()
+	if c.running == run { // else it was replaced
+		// A copy, so that the encoded bodies go when their scrapes are answered.
+		c.last = &collection{clusters: run.clusters, options: run.options, done: run.done, snapshots: snapshots, ended: run.ended}
+	}
+	c.release(run)
+	close(run.done)
+}
+
+// release closes a collection to newcomers once it has ended and its scrapes
+// are encoded. It needs c.mu.
+func (c *Collector) release(run *collection) {
+	if c.running == run && run.snapshots != nil && run.scrapes == 0 {
+		c.running = nil
+	}
+}

@@ -1,0 +1,239 @@
+package collector
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"lag_exporter/lag"
+)
+
+const clusterLabel = "cluster_name"
+
+// Family is a gauge that is a view of snapshots. It has Group or Cluster.
+type Family struct {
+	Name, Help string
+	Group      func(*Series, *View, *lag.Group)
+	Cluster    func(*Series, *View)
+
+	PerPartition    bool // it has series for each position
+	OwnClusterLabel bool // it names the cluster itself, so cluster_name is not added
+}
+
+// View is a snapshot as it is exposed.
+type View struct {
+	*lag.Snapshot
+	overLimit map[*lag.Group]bool
+}
+
+// newView takes per-partition series from the groups that would pass the limit.
+func newView(s *lag.Snapshot, maxPositions int) View {
+	v, room := View{Snapshot: s, overLimit: map[*lag.Group]bool{}}, maxPositions
+	for i := range s.Groups {
+		g := &s.Groups[i]
+		if maxPositions == 0 || g.Settings.TotalsOnly {
+			continue
+		}
+		if n := positions(g); n > room {
+			v.overLimit[g] = true
+		} else {
+			room -= n
+		}
+	}
+	return v
+}
+
+// Detailed reports whether the group gets per-partition series.
+func (v *View) Detailed(g *lag.Group) bool { return !g.Settings.TotalsOnly && !v.overLimit[g] }
+
+func (o Options) families() []Family {
+	if o.Owners {
+		return slices.Concat(families, []Family{ownerFamily}, o.Families)
+	}
+	return slices.Concat(families, o.Families)
+}
+
+var families = []Family{
+	{
+		Name: "kafka_consumer_group_ConsumerLagMetrics_Value",
+		Help: "Consumer lag under Amazon MSK's names. OffsetLag, SumOffsetLag and MaxOffsetLag are in offsets. " +
+			"EstimatedTimeLag and EstimatedMaxTimeLag are the seconds that the oldest unread record has waited: " +
+			"unlike MSK's time to drain, they keep rising when a consumer stops.",
+		Group: addLag, PerPartition: true,
+	},
+	{Name: "kafka_consumer_group_info", Help: "A consumer group or Spark query, with its kind and state. Always 1.", Group: addInfo},
+	perGroup("kafka_consumer_group_up", "1 if the group's positions could be read, else 0.",
+		func(g *lag.Group) float64 { return up(g.Err) }),
+	perGroup("kafka_consumer_group_members", "Live members of the group.",
+		func(g *lag.Group) float64 { return float64(g.Members) }),
+	perTopic("kafka_consumer_group_status", "The highest status of the group's partitions: 1 OK, 2 WARN, 4 STOP, 5 STALL, 6 REWIND.",
+		func(_ *lag.Group, t *lag.Topic) float64 { return positive(int64(t.Status)) }),
+	perTopic("kafka_consumer_group_offsets", "The sum of the group's positions. Its slope is the rate of consumption.",
+		func(_ *lag.Group, t *lag.Topic) float64 { return float64(t.Offsets) }),
+	perTopic("kafka_consumer_group_catchup_seconds", "Time until the lag is gone, while it shrinks.",
+		func(_ *lag.Group, t *lag.Topic) float64 { return seconds(t.CatchUp) }),
+	perTopic("kafka_consumer_group_retention_headroom_seconds", "Time until retention deletes a record that the group has not read.",
+		func(_ *lag.Group, t *lag.Topic) float64 { return math.Ceil(seconds(t.Headroom)) }),
+	perTopic("kafka_consumer_group_expired_records", "Offsets that were deleted before the group read them.",
+		func(_ *lag.Group, t *lag.Topic) float64 { return positive(t.Expired) }),
+	{
+		Name: "kafka_consumer_group_partition_conditions", Help: "Partitions whose lag is missing or needs a second look, by condition.",
+		Group: addConditions,
+	},
+	{Name: "kafka_topic_end_offsets", Help: "The sum of the topic's log ends. Its slope is the rate of production.", Cluster: addEnds},
+	perQuery("spark_checkpoint_committed_batch_id", "The newest batch that the query has finished.",
+		func(q *lag.Query) float64 { return float64(q.Committed) }),
+	perQuery("spark_checkpoint_planned_batch_id", "The newest batch that the query has planned.",
+		func(q *lag.Query) float64 { return float64(q.Planned) }),
+	perQuery("spark_checkpoint_last_commit_timestamp_seconds", "When the query last finished a batch.",
+		func(q *lag.Query) float64 { return float64(q.CommittedAt.Unix()) }),
+	perTopic("spark_checkpoint_inflight_records", "Offsets in the batch that is planned and not finished.",
+		func(g *lag.Group, t *lag.Topic) float64 {
+			if g.Kind != lag.Spark || t.Offsets == lag.Unknown {
+				return lag.Unknown
+			}
+			return float64(t.InFlight)
+		}),
+	{
+		Name: "lag_exporter_cluster_up", Help: "1 if any broker answered, else 0.",
+		Cluster: func(s *Series, v *View) { s.Add(up(v.Err)) },
+	},
+	{Name: "lag_exporter_broker_up", Help: "1 if this broker answered, else 0.", Cluster: addBrokers},
+	{
+		Name: "lag_exporter_groups_over_series_limit", Help: "Groups that have only totals because of --metrics.max-positions.",
+		Cluster: func(s *Series, v *View) { s.Add(float64(len(v.overLimit))) },
+	},
+}
+
+var ownerFamily = Family{
+	Name: "kafka_consumer_group_owner_info", Help: "The member that owns a partition. Always 1.",
+	Group: addOwners, PerPartition: true,
+}
+
+// addKnown is where an unknown value, which is negative, becomes no series.
+func (s *Series) addKnown(value float64, labels ...Label) {
+	if value >= 0 {
+		s.Add(value, labels...)
+	}
+}
+
+func perGroup(name, help string, value func(*lag.Group) float64) Family {
+	return Family{Name: name, Help: help, Group: func(s *Series, _ *View, g *lag.Group) {
+		s.addKnown(value(g), groupLabel(g))
+	}}
+}
+
+func perQuery(name, help string, value func(*lag.Query) float64) Family {
+	return perGroup(name, help, func(g *lag.Group) float64 {
+		if g.Query == nil || g.Err != nil {
+			return lag.Unknown
+		}
+		return value(g.Query)
+	})
+}
+
+func perTopic(name, help string, value func(*lag.Group, *lag.Topic) float64) Family {
+	return Family{Name: name, Help: help, Group: func(s *Series, _ *View, g *lag.Group) {
+		for i := range g.Topics {
+			s.addKnown(value(g, &g.Topics[i]), groupLabel(g), topicLabel(&g.Topics[i]))
+		}
+	}}
+}
+
+func groupLabel(g *lag.Group) Label { return Label{"groupId", g.Name} }
+
+func topicLabel(t *lag.Topic) Label { return Label{"topic", t.Name} }
+
+func up(err error) float64 {
+	if err != nil {
+		return 0
+	}
+	return 1
+}
+
+func positive(n int64) float64 {
+	if n <= 0 {
+		return lag.Unknown
+	}
+	return float64(n)
+}
+
+// seconds rounds up to a tenth, so that 0 means that nothing waits.
+func seconds(d time.Duration) float64 {
+	if d < 0 {
+		return lag.Unknown
+	}
+	return math.Ceil(float64(d)/float64(100*time.Millisecond)) / 10
+}
+
+func addLag(s *Series, v *View, g *lag.Group) {
+	group, detailed := groupLabel(g), v.Detailed(g)
+	for i := range g.Topics {
+		t := &g.Topics[i]
+		topic := topicLabel(t)
+		if detailed {
+			for j := range t.Partitions {
+				p := &t.Partitions[j]
+				s.addKnown(float64(p.Lag), Label{"name", "OffsetLag"}, group, topic, s.Partition(p.ID))
+			}
+			for j := range t.Partitions {
+				p := &t.Partitions[j]
+				s.addKnown(seconds(p.TimeLag), Label{"name", "EstimatedTimeLag"}, group, topic, s.Partition(p.ID))
+			}
+		}
+		s.addKnown(float64(t.Lag), Label{"name", "SumOffsetLag"}, group, topic)
+		s.addKnown(float64(t.MaxLag), Label{"name", "MaxOffsetLag"}, group, topic)
+		s.addKnown(seconds(t.MaxTimeLag), Label{"name", "EstimatedMaxTimeLag"}, group, topic)
+	}
+}
+
+func addInfo(s *Series, _ *View, g *lag.Group) {
+	labels := []Label{groupLabel(g), {"kind", string(g.Kind)}, {"state", validText(g.State)}}
+	if extra := g.Settings.Labels; len(extra) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(extra)) {
+			labels = append(labels, Label{name, extra[name]})
+		}
+	}
+	s.Add(1, labels...)
+}
+
+func addConditions(s *Series, _ *View, g *lag.Group) {
+	for i := range g.Topics {
+		t := &g.Topics[i]
+		for condition, name := range t.Conditions.All() {
+			s.Add(float64(t.Count(condition)), groupLabel(g), topicLabel(t), Label{"condition", name})
+		}
+	}
+}
+
+func addOwners(s *Series, v *View, g *lag.Group) {
+	if !v.Detailed(g) {
+		return
+	}
+	for i := range g.Topics {
+		t := &g.Topics[i]
+		for j := range t.Partitions {
+			if m := g.Owner(&t.Partitions[j]); m != nil {
+				s.Add(1, groupLabel(g), topicLabel(t), s.Partition(t.Partitions[j].ID),
+					Label{"client_id", validText(m.ClientID)}, Label{"host", validText(m.Host)})
+			}
+		}
+	}
+}
+
+func addEnds(s *Series, v *View) {
+	for _, log := range v.Logs {
+		s.addKnown(float64(log.Sum), Label{"topic", log.Topic})
+	}
+}
+
+func addBrokers(s *Series, v *View) {
+	for _, b := range v.Brokers {
+		s.Add(up(b.Err), Label{"broker", strconv.Itoa(int(b.ID))})
+	}
+}
+
+func validText(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }

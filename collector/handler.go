@@ -1,0 +1,139 @@
+package collector
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"mime"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/prometheus/common/expfmt"
+)
+
+const (
+	longestTimeout = 2 * time.Minute
+	// A scrape that cannot wait for a collection under way gets the last one, if it is this new.
+	fallbackAge = time.Minute
+)
+
+var formats = []expfmt.Format{
+	expfmt.NewFormat(expfmt.TypeProtoDelim),
+	expfmt.NewFormat(expfmt.TypeOpenMetrics),
+	expfmt.NewFormat(expfmt.TypeTextPlain),
+}
+
+// ServeHTTP answers a scrape with a fresh collection, or with the one under way.
+func (c *Collector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	format := expfmt.NegotiateAccept(r.Header, formats...)
+	compressed := acceptsGzip(r.Header.Get("Accept-Encoding"))
+	w.Header().Set("Content-Type", string(format))
+	w.Header().Set("Vary", "Accept, Accept-Encoding")
+
+	run, leave := c.scrape(r.Context(), scrapeTimeout(r.Header))
+	if !compressed {
+		// Twenty times the size of a compressed body, so it is not held to be shared.
+		leave()
+		_ = run.expose(w, format) // fails only if the client has gone
+		return
+	}
+	body, err := run.bodies.compressed(format, func(w io.Writer) error { return run.expose(w, format) })
+	leave()
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Encoding", "gzip")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	_, _ = w.Write(body)
+}
+
+// scrape returns a finished collection. Others may join it until leave is called.
+func (c *Collector) scrape(ctx context.Context, timeout time.Duration) (run *collection, leave func()) {
+	margin := min(timeout/5, time.Second) // for encoding and the way back
+	c.mu.Lock()
+	joined := c.join(timeout - margin)
+	joined.scrapes++
+	c.mu.Unlock()
+	var once sync.Once
+	leave = func() {
+		once.Do(func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			joined.scrapes--
+			// The first to be answered ends it, or a steady overlap would keep it for ever.
+			if c.running == joined && joined.snapshots != nil {
+				c.running = nil
+			}
+		})
+	}
+	select {
+	case <-joined.done:
+		return joined, leave
+	case <-ctx.Done():
+	case <-time.After(timeout - margin/2): // it was started with a later deadline
+	}
+	leave()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	run = &collection{clusters: joined.clusters, options: joined.options}
+	if c.last != nil && time.Since(c.last.ended) < fallbackAge && ctx.Err() == nil {
+		run.snapshots = c.last.snapshots
+	}
+	return run, leave
+}
+
+func scrapeTimeout(h http.Header) time.Duration {
+	timeout, err := time.ParseDuration(h.Get("X-Prometheus-Scrape-Timeout-Seconds") + "s")
+	if err != nil || timeout <= 0 {
+		return DefaultTimeout
+	}
+	return min(timeout, longestTimeout)
+}
+
+func acceptsGzip(header string) bool {
+	for coding := range strings.SplitSeq(header, ",") {
+		if name, params, _ := mime.ParseMediaType(coding); name == "gzip" {
+			return params["q"] == "" || strings.Trim(params["q"], "0.") != ""
+		}
+	}
+	return false
+}
+
+// bodies is the compressed encodings of one collection, each made once.
+type bodies struct {
+	mu       sync.Mutex
+	byFormat map[expfmt.FormatType][]byte
+}
+
+var compressors = sync.Pool{New: func() any {
+	// The fastest level takes an eighth of the time of the default, for a quarter more bytes.
+	w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed)
+	return w
+}}
+
+func (b *bodies) compressed(format expfmt.Format, encode func(io.Writer) error) ([]byte, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if body, ok := b.byFormat[format.FormatType()]; ok {
+		return body, nil
+	}
+	var body bytes.Buffer
+	z := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(z)
+	z.Reset(&body)
+	defer z.Reset(nil)
+	if err := errors.Join(encode(z), z.Close()); err != nil {
+		return nil, err
+	}
+	if b.byFormat == nil {
+		b.byFormat = map[expfmt.FormatType][]byte{}
+	}
+	b.byFormat[format.FormatType()] = body.Bytes()
+	return body.Bytes(), nil
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"lag_exporter/internal/config"
+	"lag_exporter/internal/demo"
+	"lag_exporter/sparkcheckpoint"
+)
+
+func demoCommand(app *kingpin.Application) command {
+	return command{app.Command("demo", "Run the exporter against a simulated cluster, on loopback."), runDemo}
+}
+
+func runDemo(ctx context.Context, e *env) error {
+	given, err := e.flags.Load()
+	if err != nil {
+		return err
+	}
+	ports, err := listen(given.Web, "127.0.0.1"+defaultListen)
+	if err != nil {
+		return err
+	}
+	defer ports.close()
+	simulation, err := demo.Start(ctx)
+	if err != nil {
+		return fmt.Errorf("start the simulation: %w", err)
+	}
+	defer simulation.Close()
+
+	// Nothing else that was given applies: a simulation must page nobody.
+	c := &config.Config{
+		Clusters: []config.Cluster{{
+			Servers:     simulation.Brokers(),
+			Checkpoints: []sparkcheckpoint.Location{{Name: "spark", URL: simulation.Checkpoints()}},
+		}},
+		// Short, so that verdicts come within a minute.
+		Window: 15 * time.Second, Interval: time.Second,
+		MaxLookups: given.MaxLookups, Metrics: given.Metrics,
+	}
+	_, _ = fmt.Fprintf(e.stdout, `This is a simulation: the exporter is real, its Kafka cluster and readers are not.
+
+  Open http://%s/metrics
+
+Press Ctrl-C to stop.
+`, ports.listeners[0].Addr())
+	return serve(ctx, e, c, ports)
+}

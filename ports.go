@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/exporter-toolkit/web"
+
+	"lag_exporter/internal/config"
+)
+
+// ports is the exporter's open listeners.
+type ports struct {
+	listeners  []net.Listener
+	configFile string
+}
+
+// listen opens the configured addresses, or else fallback.
+func listen(c config.Web, fallback string) (*ports, error) {
+	if err := web.Validate(c.ConfigFile); err != nil {
+		return nil, fmt.Errorf("--web.config.file: %w", err)
+	}
+	if len(c.Listen) == 0 {
+		c.Listen = []string{fallback}
+	}
+	p := &ports{configFile: c.ConfigFile}
+	for _, addr := range c.Listen {
+		l, err := net.Listen("tcp", addr)
+		if err != nil {
+			p.close()
+			return nil, fmt.Errorf("--web.listen-address: %w; choose another address", err)
+		}
+		p.listeners = append(p.listeners, l)
+	}
+	return p, nil
+}
+
+func (p *ports) close() {
+	for _, l := range p.listeners {
+		_ = l.Close()
+	}
+}
+
+// serve answers requests until ctx ends, and then lets those under way finish.
+func (p *ports) serve(ctx context.Context, handler http.Handler, logger *slog.Logger) error {
+	failed := make(chan error, len(p.listeners))
+	var servers []*http.Server
+	for _, l := range p.listeners {
+		// exporter-toolkit wraps a server's handler for each listener, so each has its own.
+		server := &http.Server{
+			Handler:           handler,
+			ReadHeaderTimeout: 10 * time.Second,
+			ReadTimeout:       30 * time.Second,
+			WriteTimeout:      3 * time.Minute, // beyond the longest scrape
+			IdleTimeout:       5 * time.Minute,
+			MaxHeaderBytes:    256 << 10, // a path may hold the longest group id, escaped
+			ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
+		}
+		servers = append(servers, server)
+		go func() { failed <- web.Serve(l, server, &web.FlagConfig{WebConfigFile: &p.configFile}, logger) }()
+	}
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+		logger.Info("Stopping")
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	defer cancel()
+	for _, server := range servers {
+		if server.Shutdown(grace) != nil {
+			_ = server.Close()
+		}
+	}
+	return err
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"io"
+	"net/http"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	versioncollector "github.com/prometheus/client_golang/prometheus/collectors/version"
+	"github.com/prometheus/common/version"
+
+	"lag_exporter/collector"
+	"lag_exporter/internal/config"
+)
+
+// defaultListen is MSK's port, so that scrape configurations and firewall rules carry over.
+const defaultListen = ":11001"
+
+func serveCommand(app *kingpin.Application) command {
+	return command{app.Command("serve", "Serve /metrics.").Default(), func(ctx context.Context, e *env) error {
+		c, err := e.flags.Load()
+		if err != nil {
+			return err
+		}
+		ports, err := listen(c.Web, defaultListen)
+		if err != nil {
+			return err
+		}
+		return serve(ctx, e, c, ports)
+	}}
+}
+
+// service is the running exporter, to which each output attaches itself.
+type service struct {
+	*env
+	registry  *prometheus.Registry // the metrics of the process
+	collector *collector.Collector
+	mux       *http.ServeMux
+}
+
+// serve runs the exporter until ctx ends.
+func serve(ctx context.Context, e *env, c *config.Config, ports *ports) error {
+	defer ports.close()
+	clusters, err := openClusters(c, e.logger)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	s := &service{env: e, registry: prometheus.NewRegistry(), mux: http.NewServeMux()}
+	s.registry.MustRegister(versioncollector.NewCollector(program), collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.collector = collector.New(ctx, s.collectorOptions(c), clusters)
+	defer func() {
+		cancel()
+		closeClusters(s.collector.Clusters())
+	}()
+	go s.collector.Run()
+
+	s.mux.Handle("GET /metrics", s.collector)
+	for _, probe := range []string{"GET /-/healthy", "GET /-/ready"} {
+		s.mux.HandleFunc(probe, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK\n") })
+	}
+	e.logger.Info("Starting", "version", version.Info(), "clusters", len(clusters))
+	return ports.serve(ctx, s.mux, e.logger)
+}
+
+func (s *service) collectorOptions(c *config.Config) collector.Options {
+	return collector.Options{Interval: c.Interval, Gatherer: s.registry, Owners: c.Metrics.Owners, MaxPositions: c.Metrics.MaxPositions}
+}
