@@ -1,0 +1,73 @@
+//go:build e2e
+
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// shape is the size and kind of a cluster.
+type shape struct {
+	name       string
+	topics     int
+	partitions int // of each topic
+	groups     int
+	reads      int // topics that each group reads
+	records    int // in each partition, on average
+
+	members bool // each group has one
+	live    bool // records arrive and groups commit between scrapes
+	real    bool // Apache Kafka in place of kfake
+}
+
+var shapes = []shape{
+	{name: "large", topics: 1000, partitions: 20, groups: 2500, reads: 2, records: 200},
+	{name: "live", topics: 1000, partitions: 20, groups: 2500, reads: 2, records: 200, members: true, live: true},
+	{name: "kafka", topics: 200, partitions: 12, groups: 500, reads: 2, records: 200, members: true, real: true},
+	{name: "million", topics: 10000, partitions: 20, groups: 25000, reads: 2, records: 50},
+	{name: "groups", topics: 1000, partitions: 1, groups: 50000, reads: 1, records: 200},
+	{name: "wide", topics: 1, partitions: 10000, groups: 10, reads: 1, records: 200},
+	{name: "small", topics: 1, partitions: 10, groups: 1, reads: 1, records: 200},
+}
+
+func (s shape) String() string {
+	text := fmt.Sprintf("%s: %d positions (%d groups, %d topics x %d partitions)",
+		s.name, s.positions(), s.groups, s.topics, s.partitions)
+	if s.members {
+		text += ", members"
+	}
+	if s.live {
+		text += ", traffic"
+	}
+	if s.real {
+		return text + ", one real broker on loopback"
+	}
+	return text + fmt.Sprintf(", %d kfake brokers %v away", fakeBrokers, roundTrip)
+}
+
+func (s shape) positions() int { return s.groups * s.reads * s.partitions }
+
+// topicsOf returns the topics that a group reads.
+func (s shape) topicsOf(group int) []int {
+	topics := make([]int, s.reads)
+	for i := range topics {
+		topics[i] = (group*s.reads + i) % s.topics
+	}
+	return topics
+}
+
+func shapeList() string {
+	var list strings.Builder
+	for _, s := range shapes {
+		fmt.Fprintf(&list, "\n  %s", s)
+	}
+	return list.String()
+}
+
+// groupPrefix tells our groups from any that a peer adds.
+const groupPrefix = "bench-group-"
+
+func groupName(i int) string { return fmt.Sprintf("%s%05d", groupPrefix, i) }
+
+func topicName(i int) string { return fmt.Sprintf("bench-topic-%05d", i) }
