@@ -86,6 +86,9 @@ func describeClassic(ctx context.Context, b kmsg.Requestor, ids []string) ([]des
 
 func describeConsumer(ctx context.Context, b kmsg.Requestor, ids []string) ([]description, error) {
 	resp, err := (&kmsg.ConsumerGroupDescribeRequest{Groups: ids}).RequestWith(ctx, b)
+	if err == nil {
+		err = nameAssignedTopics(ctx, b, resp.Groups)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -97,6 +100,38 @@ func describeConsumer(ctx context.Context, b kmsg.Requestor, ids []string) ([]de
 				})}
 		})}
 	}), nil
+}
+
+// nameAssignedTopics serves brokers that, unlike Apache Kafka, give an assigned topic by its id alone.
+func nameAssignedTopics(ctx context.Context, b kmsg.Requestor, groups []kmsg.ConsumerGroupDescribeResponseGroup) error {
+	nameless := map[[16]byte][]*string{}
+	req := kmsg.NewPtrMetadataRequest()
+	for _, g := range groups {
+		for _, m := range g.Members {
+			for i := range m.Assignment.TopicPartitions {
+				if t := &m.Assignment.TopicPartitions[i]; t.Topic == "" {
+					if nameless[t.TopicID] = append(nameless[t.TopicID], &t.Topic); len(nameless[t.TopicID]) == 1 {
+						req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{TopicID: t.TopicID})
+					}
+				}
+			}
+		}
+	}
+	if len(nameless) == 0 {
+		return nil
+	}
+	resp, err := req.RequestWith(ctx, b)
+	if err != nil {
+		return err
+	}
+	for _, t := range resp.Topics {
+		for _, name := range nameless[t.TopicID] {
+			if t.Topic != nil {
+				*name = *t.Topic
+			}
+		}
+	}
+	return nil
 }
 
 func describeShare(ctx context.Context, b kmsg.Requestor, ids []string) ([]description, error) {

@@ -93,12 +93,9 @@ func (h *History) Rates(from, to time.Duration) (consumed, produced float64, ok 
 // catchUp returns the time until the lag is gone at the pace at which it has
 // fallen from its peak within the window, or Unknown if it is not falling.
 func (h *History) catchUp(window time.Duration) time.Duration {
-	now := h.Now
-	if now.Lag == 0 {
-		return Unknown
-	}
+	now, recent := h.Now, h.Ago(window/3)
 	// Reading must explain the fall: retention and resets shrink lag too.
-	if recent := h.Ago(window / 3); recent.Consumed == now.Consumed {
+	if now.Lag == 0 || recent.Consumed == now.Consumed {
 		return Unknown
 	}
 	peak := h.Ago(window)
@@ -107,7 +104,7 @@ func (h *History) catchUp(window time.Duration) time.Duration {
 			peak = s
 		}
 	}
-	if peak.Lag <= now.Lag || h.Ago(window/3).Lag < now.Lag && peak.At < now.At.Add(-window/3) {
+	if stalled := peak.At < recent.At && recent.Lag <= now.Lag; stalled || peak.Lag <= now.Lag {
 		return Unknown
 	}
 	return duration(float64(now.At.Sub(peak.At)) * float64(now.Lag) / float64(peak.Lag-now.Lag))

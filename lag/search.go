@@ -129,8 +129,13 @@ func (t *Tracker) LearnLookups(answers []Lookup, now Millis) {
 
 // contradicts reports whether the answer shows timestamps that are not arrival times.
 func (a *Lookup) contradicts(l *partitionLog, now Millis) bool {
-	if a.Offset == Unknown || a.Offset >= a.end && a.check == stampsAgree {
-		return a.check == stampsAgree // new records have old timestamps
+	switch {
+	case a.check == stampsNotFuture:
+		return a.Offset != Unknown
+	case a.check == stampsAgree && (a.Offset == Unknown || a.Offset >= a.end):
+		return true // new records have old timestamps
+	case a.Offset == Unknown:
+		return false
 	}
 	arrived := now
 	if a.Offset < l.End {
