@@ -21,11 +21,14 @@ type checkpoint struct {
 	url       string
 	keepTopic func(string) bool
 
-	scanSize int             // index in scanSizes; past its end, each log is listed by itself
-	files    map[string]file // by path in the checkpoint
-	fetched  int             // files asked of the store so far
-	last     state           // of the last read that succeeded
-	reader   lag.Reader      // the result of that read
+	scanSize int   // index in scanSizes; past its end, each log is listed by itself
+	seen     batch // then, the newest batch of the last listing
+	wipes    int64 // and how often that gave cause to fetch the metadata again
+
+	files   map[string]file // by path in the checkpoint
+	fetched int             // files asked of the store so far
+	last    state           // of the last read that succeeded
+	reader  lag.Reader      // the result of that read
 }
 
 // state is all of a listing on which positions depend.
@@ -104,12 +107,9 @@ func (c *checkpoint) interpret(ctx context.Context, logs logs, now state) (lag.R
 		reader.State = lag.QueryInFlight
 	}
 
-	if now.metadata.name != "" {
-		metadata, err := c.load(ctx, "", now.metadata, func(f *file, data []byte) { f.queryID = parseQueryID(data) })
-		if reason := lag.ReasonOf(err); err != nil && reason != lag.NotFound && reason != lag.Denied {
-			return lag.Reader{}, err
-		}
-		query.ID = metadata.queryID
+	var err error
+	if query.ID, err = c.queryID(ctx, now.metadata); err != nil {
+		return lag.Reader{}, err
 	}
 	spans, err := c.spans(ctx, logs, now)
 	if err != nil {
@@ -120,6 +120,23 @@ func (c *checkpoint) interpret(ctx context.Context, logs logs, now state) (lag.R
 	}
 	reader.Topics = positions(spans, c.keepTopic)
 	return reader, nil
+}
+
+// queryID is empty if the metadata file is missing, which Spark allows.
+func (c *checkpoint) queryID(ctx context.Context, metadata entry) (string, error) {
+	if metadata.name == "" {
+		return "", nil
+	}
+	f, err := c.load(ctx, "", metadata, func(f *file, data []byte) { f.queryID = parseQueryID(data) })
+	switch lag.ReasonOf(err) {
+	case lag.NotFound:
+		c.files[metadata.name] = file{entry: metadata, used: true}
+		return "", nil
+	case lag.Denied: // a true denial shows when the offsets are fetched
+		return "", nil
+	default:
+		return f.queryID, err
+	}
 }
 
 // spans finds, for each Kafka source, where Spark would resume if restarted now.

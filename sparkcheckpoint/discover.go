@@ -70,8 +70,8 @@ func (w *walk) visit(ctx context.Context, dir string) (isData bool) {
 	if !ok {
 		return false
 	}
-	if f.isDStream() || w.isCheckpoint(ctx, dir, f) {
-		w.add(find{dir: dir, named: dir, dstream: f.isDStream()})
+	if dstream := f.isDStream(); dstream || w.isCheckpoint(ctx, dir, f) {
+		w.add(find{dir: dir, named: dir, dstream: dstream})
 		return false
 	}
 	isTable := w.isTable(ctx, dir, f)
@@ -96,7 +96,7 @@ func (w *walk) visit(ctx context.Context, dir string) (isData bool) {
 	if i := slices.IndexFunc(children, isPartition); i >= 0 {
 		first := children[i]
 		children = slices.Delete(children, i, i+1)
-		if w.visit(ctx, dir+first+"/") {
+		if w.visit(ctx, dir+first+"/") && !w.foundIn(dir+first+"/") {
 			isData, children = true, slices.DeleteFunc(children, isPartition)
 		}
 	}
@@ -181,7 +181,7 @@ func (w *walk) open(ctx context.Context, dir string) (folder, bool) {
 		return folder{}, false
 	}
 	if !w.slots.acquire(ctx) {
-		w.fail(faultf(lag.Timeout, "the search of %s for checkpoints took too long", w.url))
+		w.fail(searchTimeout(w.url))
 		return folder{}, false
 	}
 	entries, more, err := w.store.list(ctx, w.base+dir, maxFolderEntries)
@@ -220,6 +220,12 @@ func (w *walk) add(f find) {
 	}
 }
 
+func (w *walk) foundIn(dir string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.ContainsFunc(w.finds, func(f find) bool { return strings.HasPrefix(f.dir, dir) })
+}
+
 // fail keeps the first failure.
 func (w *walk) fail(err error) {
 	w.mu.Lock()
@@ -231,6 +237,10 @@ func (w *walk) fail(err error) {
 
 func (w *walk) pastLimit(dir string, limit int, what string) error {
 	return faultf(lag.Invalid, "%s has more than the limit of %d %s, so checkpoints may be missed: give narrower locations", below(w.url, dir), limit, what)
+}
+
+func searchTimeout(url string) error {
+	return faultf(lag.Timeout, "search %s for checkpoints: the store did not answer in time", url)
 }
 
 // noCheckpoint is the fault of a location in which there is nothing to read.

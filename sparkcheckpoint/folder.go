@@ -29,8 +29,8 @@ func (s folderStore) list(_ context.Context, dir string, limit int) ([]entry, bo
 		// Only a batch file's size and time matter, and each costs a system call.
 		if _, isBatch := batchID(e.name); isBatch && !e.isDir || f.Type() == fs.ModeSymlink {
 			info, err := os.Stat(dir + e.name)
-			if errors.Is(err, fs.ErrNotExist) {
-				continue // purged since, or a dangling link
+			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ELOOP) {
+				continue // purged since, or a link to nothing
 			}
 			if err != nil {
 				return nil, false, folderFault(err)

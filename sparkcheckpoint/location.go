@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -76,6 +77,32 @@ func (o S3Options) validate() error {
 		return fmt.Errorf("the S3 role %q is not an ARN: write it as arn:aws:iam::ACCOUNT:role/NAME", o.RoleARN)
 	}
 	return nil
+}
+
+// distinct validates the locations and drops repeats. It refuses two that could
+// give one id to different checkpoints.
+func distinct(locations []Location) ([]Location, error) {
+	var kept []Location
+	for _, l := range locations {
+		if err := l.Validate(); err != nil {
+			return nil, err
+		}
+		for _, other := range kept {
+			if l.shadows(other) || other.shadows(l) {
+				return nil, fmt.Errorf("the locations %q and %q would give their queries the same ids: give each a name of its own", other.URL, l.URL)
+			}
+		}
+		if !slices.ContainsFunc(kept, func(other Location) bool { return other.id("") == l.id("") }) {
+			kept = append(kept, l)
+		}
+	}
+	return kept, nil
+}
+
+// shadows reports whether l has the id of other, at or below it, for another folder.
+func (l Location) shadows(other Location) bool {
+	rel, ok := strings.CutPrefix(other.id("")+"/", l.id("")+"/")
+	return ok && (l.url(rel) != other.url("") || l.S3.Endpoint != other.S3.Endpoint)
 }
 
 // place is a location as its store addresses it.

@@ -108,12 +108,14 @@ func (c *checkpoint) listLogs(ctx context.Context) (logs, error) {
 	if err != nil {
 		return logs{}, err
 	}
-	l := logs{offsets: newLog(offsets, ""), commits: newLog(commits, ""), metadata: c.last.metadata}
+	l := logs{offsets: newLog(offsets, ""), commits: newLog(commits, "")}
 	// These listings do not show the metadata file. It can only have changed
 	// if the checkpoint was wiped, and then the batch seen last is gone too.
-	if seen := c.last.planned; !seen.exists() || l.offsets.find(seen.id) != seen {
-		l.metadata = entry{name: "metadata", modified: l.metadata.modified + 1}
+	newest := l.offsets.newest(0)
+	if newest != c.seen && (!c.seen.exists() || l.offsets.find(c.seen.id) != c.seen) {
+		c.wipes++
 	}
+	c.seen, l.metadata = newest, entry{name: "metadata", modified: c.wipes}
 	return l, nil
 }
 

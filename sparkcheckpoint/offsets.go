@@ -26,9 +26,10 @@ type offsetLog struct {
 }
 
 var (
-	versionPattern = regexp.MustCompile(`^v[0-9]{1,9}$`)
-	topicPattern   = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
-	lineEnds       = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	versionPattern  = regexp.MustCompile(`^v[0-9]{1,9}$`)
+	topicPattern    = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
+	metadataPattern = regexp.MustCompile(`"batch(Timestamp|Watermark)Ms"\s*:\s*[-0-9]`)
+	lineEnds        = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 
 // parseOffsetLog reads a version line, the batch's metadata and one offset for
@@ -86,7 +87,7 @@ func cutMetadata(text string) (rest string, continuous bool, err error) {
 	}
 	isObject := strings.HasPrefix(value, "{")
 	switch {
-	case isObject && (strings.Contains(value, `"batchTimestampMs"`) || strings.Contains(value, `"batchWatermarkMs"`)):
+	case isObject && metadataPattern.MatchString(value):
 		return rest, false, nil
 	case strings.TrimSpace(line) == "":
 		return strings.TrimSpace(text), true, nil

@@ -61,8 +61,7 @@ func (a *s3Account) connect(ctx context.Context) (*s3.Client, error) {
 	}
 	if a.options.RoleARN != "" {
 		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), a.options.RoleARN,
-			func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = roleSessionName }),
-			func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute })
+			func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = roleSessionName }))
 	}
 	// The SDK's transport carries the proxy and AWS_CA_BUNDLE, but keeps only
 	// ten idle connections and cannot close them.
@@ -76,7 +75,7 @@ func (a *s3Account) connect(ctx context.Context) (*s3.Client, error) {
 		}
 		o.UsePathStyle = o.BaseEndpoint != nil // compatible stores seldom have a host name for each bucket
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-		o.Credentials = explainedCredentials{cfg.Credentials}
+		o.Credentials = explainedCredentials{cfg.Credentials.(*aws.CredentialsCache)}
 		o.HTTPClient = &http.Client{
 			Transport:     a.transport,
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

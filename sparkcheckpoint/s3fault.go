@@ -91,11 +91,11 @@ func innermost(err error) error {
 
 // explainedCredentials tells a failure to get credentials from one of S3 itself.
 type explainedCredentials struct {
-	aws.CredentialsProvider
+	*aws.CredentialsCache
 }
 
 func (c explainedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
-	credentials, err := c.CredentialsProvider.Retrieve(ctx)
+	credentials, err := c.CredentialsCache.Retrieve(ctx)
 	if err == nil {
 		return credentials, nil
 	}

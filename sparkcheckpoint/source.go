@@ -9,7 +9,6 @@ package sparkcheckpoint
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -62,6 +61,10 @@ func newBackend(s store, parallelism int) *backend {
 
 // New checks the locations and returns their source. It touches no store.
 func New(locations []Location, opts Options) (*Source, error) {
+	locations, err := distinct(locations)
+	if err != nil {
+		return nil, err
+	}
 	keepAll := func(string) bool { return true }
 	if opts.KeepQuery == nil {
 		opts.KeepQuery = keepAll
@@ -79,20 +82,8 @@ func New(locations []Location, opts Options) (*Source, error) {
 		options S3Options
 	}
 	buckets := map[bucket]*backend{}
-	byID := map[string]Location{}
 	for _, l := range locations {
-		if err := l.Validate(); err != nil {
-			return nil, err
-		}
-		if other, taken := byID[l.id("")]; taken {
-			if other.url("") == l.url("") && other.S3 == l.S3 {
-				continue
-			}
-			return nil, fmt.Errorf("the locations %q and %q are both called %q: give each a name of its own", other.URL, l.URL, l.id(""))
-		}
-		byID[l.id("")] = l
-
-		at, _ := l.place() // Validate has checked it
+		at, _ := l.place() // distinct has checked it
 		key := bucket{at.bucket, l.S3}
 		if at.bucket == "" {
 			// Each has its own queues, since it may be a mount of its own.

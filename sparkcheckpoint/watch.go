@@ -96,8 +96,8 @@ func (w *watch) read(r round) []lag.Reader {
 	return readers
 }
 
-// discover starts a walk when one is due, and waits for it only while there is
-// nothing else to read.
+// discover starts a walk when one is due. It waits for it in full only while
+// there is nothing else to read, and briefly if it may end a failure.
 func (w *watch) discover(r round) {
 	w.adoptWalk()
 	wait := r.brief
@@ -113,11 +113,16 @@ func (w *watch) discover(r round) {
 			return search
 		})
 	}
-	if w.walking != nil && len(w.finds) == 0 {
+	switch {
+	case w.walking == nil:
+	case len(w.finds) == 0:
 		w.walking.wait(wait)
-		if !w.adoptWalk() {
-			w.walkErr = faultf(lag.Timeout, "the search of %s for checkpoints has not finished", w.location.url(""))
+		if !w.adoptWalk() && lag.ReasonOf(w.walkErr) != lag.Timeout {
+			w.walkErr = searchTimeout(w.location.url(""))
 		}
+	case w.walkErr != nil:
+		w.walking.wait(r.brief)
+		w.adoptWalk()
 	}
 }
 

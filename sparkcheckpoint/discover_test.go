@@ -1,0 +1,176 @@
+package sparkcheckpoint
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"lag_exporter/lag"
+)
+
+func queriesIn(dirs ...string) files {
+	var all []files
+	for _, dir := range dirs {
+		all = append(all, committed(dir+"/", 1, 1))
+	}
+	return join(all...)
+}
+
+func TestDiscovery(t *testing.T) {
+	for _, test := range []struct {
+		name  string
+		files files
+		want  []string
+	}{
+		{"at any depth", queriesIn("a", "b/c/d", "e/_checkpoint"), []string{"a", "b/c/d", "e/_checkpoint"}},
+		{"any name", queriesIn("a b+c%2F", "x&<y>'\"", "é"), []string{"a b+c%2F", "x&<y>'\"", "é"}},
+		{"named like a checkpoint's parts", queriesIn("data", "metadata", "offsets", "sources", "state"), []string{"data", "metadata", "offsets", "sources", "state"}},
+		{"named like partitions", queriesIn("job=a", "job=b"), []string{"job=a", "job=b"}},
+		{"beside each one's output", join(queriesIn("job=a/chk", "job=b/chk"), files{"job=a/part-0": "", "job=b/part-0": ""}), []string{"job=a/chk", "job=b/chk"}},
+		{"beside a stray data file", join(queriesIn("a"), files{"x.parquet": ""}), []string{"a"}},
+		{"not inside a checkpoint", join(queriesIn("a"), files{"a/sources/0/offsets/0": "x"}), []string{"a"}},
+		{"not a sink's log or a scratch folder", join(queriesIn("a", "__tmp_path_dir"), files{"out/_spark_metadata/0": "v1"}), []string{"a"}},
+		{"numbered queries are all live", queriesIn("checkpoints/tenant/1", "checkpoints/tenant/2"), []string{"checkpoints/tenant/1", "checkpoints/tenant/2"}},
+		{"live generation only", join(committed("_checkpoints/db/t/flow/9/", 5, 5), queriesIn("_checkpoints/db/t/flow/10")), []string{"_checkpoints/db/t/flow"}},
+		{"live generation in a table", join(committed("_dlt_metadata/checkpoints/f/0/", 5, 5), queriesIn("_dlt_metadata/checkpoints/f/1")), []string{"_dlt_metadata/checkpoints/f"}},
+		{"numbered table is no generation", queriesIn("_checkpoints/c/db/1/f/0", "_checkpoints/c/db/2/f/0"), []string{"_checkpoints/c/db/1/f", "_checkpoints/c/db/2/f"}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			inEachStore(t, func(t *testing.T, f *fixture) {
+				expect(t, f.put(test.files).source(t), "q/"+strings.Join(test.want, " t/0=10; q/")+" t/0=10")
+			})
+		})
+	}
+}
+
+func TestWalkLeavesStateAndTableDataAlone(t *testing.T) {
+	for name, data := range map[string]files{
+		"state":      numbered("t/_checkpoint/state/0/%d/1.delta", 50),
+		"delta":      join(numbered("t/%02x/part-0.parquet", 50), files{"t/_delta_log/0.json": ""}),
+		"iceberg":    join(numbered("t/data/%d/0.parquet", 50), files{"t/metadata/v1.metadata.json": ""}),
+		"partitions": numbered("t/day=%d/hour=0/part-00000.json", 50),
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := s3Fixture(t).put(data, queriesIn("t/_checkpoint"))
+			expect(t, f.source(t), "q/t/_checkpoint t/0=10")
+			if n := f.lists.Load(); n > 6 {
+				t.Errorf("took %d lists, want at most 6", n)
+			}
+		})
+	}
+}
+
+func TestNewAndDeletedQueriesAreNoticed(t *testing.T) {
+	inEachStore(t, func(t *testing.T, f *fixture) {
+		s := f.put(queriesIn("a")).source(t)
+		expect(t, s, "q/a t/0=10")
+		f.put(queriesIn("b"))
+		expect(t, s, "q/a t/0=10")
+		age(s, walkInterval)
+		expectEventually(t, s, "q/a t/0=10; q/b t/0=10")
+		f.delete(queriesIn("a"))
+		expect(t, s, "q/b t/0=10")
+		f.delete(queriesIn("b"))
+		expect(t, s, "q !not_found")
+	})
+}
+
+func TestFlowKeepsItsIDThroughAFullRefresh(t *testing.T) {
+	inEachStore(t, func(t *testing.T, f *fixture) {
+		s := f.put(committed("_checkpoints/t/f/0/", 5, 5)).source(t)
+		expect(t, s, "q/_checkpoints/t/f t/0=50")
+		f.put(queriesIn("_checkpoints/t/f/1"))
+		age(s, walkInterval)
+		expectEventually(t, s, "q/_checkpoints/t/f t/0=10")
+	})
+}
+
+func TestLocationWithoutACheckpointSaysSoUntilOneAppears(t *testing.T) {
+	inEachStore(t, func(t *testing.T, f *fixture) {
+		s := f.put(files{"notes.txt": ""}).source(t)
+		expectMessage(t, expect(t, s, "q !not_found")[0].Err, "holds no Spark checkpoint")
+		f.put(committed("", 1, 1))
+		age(s, 2*walkRetry)
+		expect(t, s, "q t/0=10")
+
+		f.location.URL += "/offsets"
+		expectMessage(t, expect(t, f.source(t), "q !not_found")[0].Err, "leave out /offsets")
+		f.delete(committed("", 1, 1))
+		expect(t, s, "q !not_found")
+	})
+}
+
+func TestFailedWalkKeepsWhatWasFoundAndIsRetriedSoon(t *testing.T) {
+	f := s3Fixture(t).put(queriesIn("a", "b"))
+	s := f.source(t)
+	expect(t, s, "q/a t/0=10; q/b t/0=10")
+	f.refuse(func(r *http.Request) bool { return r.URL.Query().Has("delimiter") }, http.StatusForbidden, "AccessDenied")
+	age(s, walkInterval)
+	expectEventually(t, s, "q/a t/0=10; q/b t/0=10; q !denied")
+	f.put(queriesIn("c")).intercept.Store(nil)
+	age(s, 2*walkRetry)
+	expectEventually(t, s, "q/a t/0=10; q/b t/0=10; q/c t/0=10")
+}
+
+func TestDeniedFolderCostsOnlyItself(t *testing.T) {
+	f := s3Fixture(t).put(queriesIn("a", "b"))
+	f.refuse(inFolder("a/"), http.StatusForbidden, "AccessDenied")
+	expectMessage(t, expect(t, f.source(t), "q/b t/0=10; q !denied")[1].Err, "s3://bucket/top/a/")
+}
+
+func TestLinksAreFollowedButNotInCircles(t *testing.T) {
+	f, elsewhere := folderFixture(t).put(queriesIn("a/q")), folderFixture(t).put(committed("", 2, 2))
+	for link, target := range map[string]string{"a/up": "..", "b": elsewhere.location.URL, "dangling": "nowhere", "self": "self"} {
+		must(t, os.Symlink(target, filepath.Join(f.location.URL, link)))
+	}
+	expect(t, f.source(t), "q/a/q t/0=10; q/b t/0=20")
+}
+
+// listFunc is a store of made-up folders.
+type listFunc func(dir string) []entry
+
+func (f listFunc) list(_ context.Context, dir string, limit int) ([]entry, bool, error) {
+	entries := f(dir)
+	return entries[:min(len(entries), limit)], len(entries) > limit, nil
+}
+
+func (listFunc) scan(context.Context, string, string, int) ([]entry, bool, error) {
+	panic("not a walk's call")
+}
+func (listFunc) get(context.Context, string) ([]byte, error) { panic("not a walk's call") }
+
+func TestWalkRefusesPastItsLimits(t *testing.T) {
+	many := func(n int, isDir bool) []entry {
+		entries := make([]entry, n)
+		for i := range entries {
+			entries[i] = entry{name: fmt.Sprint("n", i), isDir: isDir}
+		}
+		return entries
+	}
+	for want, store := range map[string]listFunc{
+		"12 levels of folders": func(string) []entry { return many(1, true) },
+		"20000 folders": func(dir string) []entry {
+			if strings.Count(dir, "/") == 3 {
+				return nil
+			}
+			return many(30, true)
+		},
+		"10000 entries": func(string) []entry { return many(maxFolderEntries+1, false) },
+		"5000 checkpoints": func(dir string) []entry {
+			if dir == "" {
+				return many(maxCheckpoints+1, true)
+			}
+			return []entry{{name: "offsets", isDir: true}, {name: "metadata"}}
+		},
+	} {
+		w := walk{store: store, slots: make(slots, 4), url: "/top"}
+		w.run(t.Context())
+		if expectMessage(t, w.err, "/top has more than the limit of "+want); lag.ReasonOf(w.err) != lag.Invalid {
+			t.Errorf("the reason for %q is %s", want, lag.ReasonOf(w.err))
+		}
+	}
+}
