@@ -125,22 +125,22 @@ func compare(t *testing.T, c *cluster, all []*contender, f format, atOnce, round
 
 	fmt.Printf("\n%s; %d at once; %d rounds; total lag %d\n", f.name, atOnce, rounds, c.lag)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
-	rows := "\tmedian ms\trange\tCPU ms\tpeak MiB\tbroker CPU ms\tKiB\tseries\twall\tCPU\tmemory\t\n"
+	_, _ = fmt.Fprint(table, "\tmedian ms\trange\tCPU ms\tpeak MiB\tbroker CPU ms\tKiB\tseries\t\n")
 	var ours [3]float64
 	for i, p := range all {
 		r := results[i]
 		cpu, peak := (cpuTime(t, p.process)-r.cpuBefore)/time.Duration(rounds), peakMiB(t, p.process)
 		costs := [3]float64{float64(median(r.walls)), float64(cpu), peak}
+		ratios := ""
 		if i == 0 {
 			ours = costs
+		} else {
+			ratios = fmt.Sprintf("  %.1fx our wall time, %.1fx CPU, %.1fx memory", costs[0]/ours[0], costs[1]/ours[1], costs[2]/ours[2])
 		}
-		rows += fmt.Sprintf("%s\t%s\t%s-%s\t%s\t%.1f\t%s\t%d\t%s\t%.1fx\t%.1fx\t%.1fx\t\n",
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s-%s\t%s\t%.1f\t%s\t%d\t%s\t%s\n",
 			p.name, ms(median(r.walls)), ms(slices.Min(r.walls)), ms(slices.Max(r.walls)), ms(cpu), peak,
-			ms(median(r.brokerCPU)), r.last.bytes>>10, countSeries(r.last.text),
-			costs[0]/ours[0], costs[1]/ours[1], costs[2]/ours[2])
+			ms(median(r.brokerCPU)), r.last.bytes>>10, countSeries(r.last.text), ratios)
 	}
-	_, err := table.Write([]byte(rows))
-	rig.Check(t, err)
 	rig.Check(t, table.Flush())
 }
 
