@@ -51,7 +51,7 @@ type Cluster struct {
 func Start(config Config) (*Cluster, error) {
 	c := &Cluster{config: config, requests: map[kmsg.Key]int{}, clients: map[*kgo.Client]bool{}}
 	listen := func(_, address string) (net.Listener, error) {
-		l := newListener(config, c.count)
+		l := newListener(c)
 		c.brokers = append(c.brokers, l)
 		return l, l.open(address)
 	}

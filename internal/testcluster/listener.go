@@ -10,19 +10,19 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 const (
-	maxRequestBytes = 100 << 20 // Kafka's socket.request.max.bytes
-	maxPipelined    = 256       // requests of one connection that can be on their way at once
+	maxFrameBytes = 100 << 20 // Kafka's socket.request.max.bytes
+	maxPipelined  = 256       // requests of one connection that can be on their way at once
 )
 
 // listener stands between one broker and the network. Its port can close and
 // open again without the broker noticing.
 type listener struct {
-	config   Config
-	count    func(kmsg.Key)
+	cluster  *Cluster
 	addr     net.Addr
 	accepted chan net.Conn
 	life     context.Context
@@ -33,8 +33,8 @@ type listener struct {
 	healed    chan struct{} // nil unless the broker hangs
 }
 
-func newListener(config Config, count func(kmsg.Key)) *listener {
-	l := &listener{config: config, count: count, accepted: make(chan net.Conn)}
+func newListener(cluster *Cluster) *listener {
+	l := &listener{cluster: cluster, accepted: make(chan net.Conn)}
 	l.life, l.end = context.WithCancel(context.Background())
 	return l
 }
@@ -65,8 +65,8 @@ func (l *listener) open(address string) error {
 	if l.addr == nil {
 		l.addr = port.Addr()
 	}
-	if l.config.TLS != nil {
-		port = tls.NewListener(port, l.config.TLS)
+	if l.cluster.config.TLS != nil {
+		port = tls.NewListener(port, l.cluster.config.TLS)
 	}
 	ctx, cancel := context.WithCancel(l.life)
 	l.closePort = func() {
@@ -171,6 +171,7 @@ func (l *listener) relay(ctx context.Context, client net.Conn) {
 		due   time.Time
 	}
 	underway := make(chan request, maxPipelined)
+	var describes sync.Map // the version of each unanswered ConsumerGroupDescribe, by correlation id
 	go func() {
 		defer cancel()
 		for {
@@ -178,9 +179,14 @@ func (l *listener) relay(ctx context.Context, client net.Conn) {
 			if err != nil {
 				return
 			}
-			l.count(kmsg.Key(binary.BigEndian.Uint16(frame[4:]))) //nolint:gosec // keys are int16 on the wire
+			header := kbin.Reader{Src: frame[4:]}
+			key, version, correlation := kmsg.Key(header.Int16()), header.Int16(), header.Int32()
+			l.cluster.count(key)
+			if key == kmsg.ConsumerGroupDescribe {
+				describes.Store(correlation, version)
+			}
 			select {
-			case underway <- request{frame, time.Now().Add(l.config.RoundTrip)}:
+			case underway <- request{frame, time.Now().Add(l.cluster.config.RoundTrip)}:
 			case <-ctx.Done():
 				return
 			}
@@ -188,7 +194,7 @@ func (l *listener) relay(ctx context.Context, client net.Conn) {
 	}()
 	go func() {
 		defer cancel()
-		_, _ = io.Copy(client, broker)
+		l.answer(client, broker, &describes)
 	}()
 	for {
 		select {
@@ -207,15 +213,33 @@ func (l *listener) relay(ctx context.Context, client net.Conn) {
 	}
 }
 
-// readFrame reads one request, with the four bytes of its size.
+// answer passes on the broker's answers until either side ends.
+func (l *listener) answer(client, broker net.Conn, describes *sync.Map) {
+	for {
+		frame, err := readFrame(broker)
+		if err != nil {
+			return
+		}
+		header := kbin.Reader{Src: frame[4:]}
+		asked, _ := describes.LoadAndDelete(header.Int32())
+		if version, ok := asked.(int16); ok {
+			frame = l.cluster.nameTopics(frame, version)
+		}
+		if _, err := client.Write(frame); err != nil {
+			return
+		}
+	}
+}
+
+// readFrame reads one request or answer, with the four bytes of its size.
 func readFrame(r io.Reader) ([]byte, error) {
 	var head [4]byte
 	if _, err := io.ReadFull(r, head[:]); err != nil {
 		return nil, err
 	}
 	size := binary.BigEndian.Uint32(head[:])
-	if size < 2 || size > maxRequestBytes {
-		return nil, fmt.Errorf("request of %d bytes", size)
+	if size < 4 || size > maxFrameBytes {
+		return nil, fmt.Errorf("frame of %d bytes", size)
 	}
 	frame := make([]byte, 4+size)
 	copy(frame, head[:])
