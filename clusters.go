@@ -11,11 +11,12 @@ import (
 
 // clusterConfig turns a cluster as the user spelled it into what collects it.
 func clusterConfig(all *config.Config, c *config.Cluster, logger *slog.Logger) (collector.ClusterConfig, error) {
+	keepGroup := func(id string) bool { return c.Groups.Keep(id) && all.Shard.Keep(id) }
 	return collector.ClusterConfig{
 		Name:        c.Name,
-		Kafka:       kafka.Config{Servers: c.Servers, KeepGroup: c.Groups.Keep, KeepTopic: c.Topics.Keep},
+		Kafka:       kafka.Config{Servers: c.Servers, KeepGroup: keepGroup, KeepTopic: c.Topics.Keep},
 		Checkpoints: c.Checkpoints,
-		Policy:      all.Policy(),
+		Policy:      all.Policy(c.Name),
 		MaxLookups:  all.MaxLookups,
 		Logger:      logger,
 	}, nil

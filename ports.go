@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
@@ -24,19 +25,31 @@ func listen(c config.Web, fallback string) (*ports, error) {
 	if err := web.Validate(c.ConfigFile); err != nil {
 		return nil, fmt.Errorf("--web.config.file: %w", err)
 	}
-	if len(c.Listen) == 0 {
-		c.Listen = []string{fallback}
+	if len(c.Listeners) == 0 {
+		c.Listeners = []config.Listener{{Address: fallback}}
 	}
 	p := &ports{configFile: c.ConfigFile}
-	for _, addr := range c.Listen {
-		l, err := net.Listen("tcp", addr)
+	for _, spec := range c.Listeners {
+		l, err := net.Listen("tcp", spec.Address)
 		if err != nil {
 			p.close()
 			return nil, fmt.Errorf("--web.listen-address: %w; choose another address", err)
 		}
+		if spec.CertFile != "" {
+			l = tls.NewListener(l, serverTLS(spec))
+		}
 		p.listeners = append(p.listeners, l)
 	}
 	return p, nil
+}
+
+// serverTLS reads the pair for each connection, as exporter-toolkit does, so
+// that a rotated one needs no restart.
+func serverTLS(l config.Listener) *tls.Config {
+	return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		pair, err := tls.LoadX509KeyPair(l.CertFile, l.KeyFile)
+		return &pair, err
+	}}
 }
 
 func (p *ports) close() {

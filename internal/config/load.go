@@ -1,0 +1,113 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"lag_exporter/sparkcheckpoint"
+)
+
+// Load returns the valid configuration that the parsed flags and their files
+// spell. Each call reads the files anew.
+func (f *Flags) Load() (*Config, error) {
+	c := f.config
+	for _, addr := range f.listen {
+		c.Web.Listeners = append(c.Web.Listeners, Listener{Address: strings.TrimSpace(addr)})
+	}
+	s := &spelling{flags: f, file: file{path: f.file}}
+	if f.file != "" {
+		if err := s.file.read(&c); err != nil {
+			return nil, err
+		}
+		if err := s.overlap(); err != nil {
+			return nil, err
+		}
+	}
+	if err := Spell(s.complete(&c), s.name); err != nil {
+		return nil, err
+	}
+	return &c, nil
+}
+
+// spelling knows where each setting of one load came from.
+type spelling struct {
+	flags *Flags
+	file  file
+}
+
+func (s *spelling) inFile(key string) bool {
+	if strings.HasPrefix(key, "clusters") {
+		key = "clusters"
+	}
+	return s.file.lines[key] > 0
+}
+
+// overlap refuses a flag for what the file sets, since one would be ignored.
+func (s *spelling) overlap() error {
+	for _, flag := range s.flags.declared {
+		switch {
+		case !flag.given() || !s.inFile(flag.key):
+		case strings.HasPrefix(flag.key, theCluster):
+			return fmt.Errorf("%s: the file sets the clusters, so %s has no effect; move it into the file", s.file.name("clusters"), flag)
+		default:
+			return fmt.Errorf("%s: %s sets this too; keep one of the two", s.file.name(flag.key), flag)
+		}
+	}
+	return nil
+}
+
+// complete adds what the settings imply, and validates the result.
+func (s *spelling) complete(c *Config) error {
+	byFlags := !s.inFile("clusters")
+	if byFlags {
+		cluster := s.flags.cluster
+		cluster.Checkpoints = slices.Clone(cluster.Checkpoints)
+		for i := range cluster.Checkpoints {
+			cluster.Checkpoints[i].S3 = s.flags.s3
+		}
+		c.Clusters = []Cluster{cluster}
+		if err := validateCheckpoint(&sparkcheckpoint.Location{URL: "s3://bucket", S3: s.flags.s3}); err != nil {
+			return under(theCluster+"checkpoints[0]", err)
+		}
+	}
+	for i := range c.Clusters {
+		cluster := &c.Clusters[i]
+		if byFlags && cluster.Servers == nil && cluster.MSKClusterARN == "" {
+			cluster.Servers = []string{"localhost:9092"}
+		}
+		cluster.Servers = splitList(cluster.Servers)
+		cluster.SASL.OAuth.Scopes = strings.FieldsFunc(strings.Join(cluster.SASL.OAuth.Scopes, " "), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	}
+	return c.Validate()
+}
+
+// name returns the setting at key as the user spelled it, or would.
+func (s *spelling) name(key string) string {
+	flags := map[string]*flag{}
+	for _, flag := range s.flags.declared {
+		if flag.given() {
+			flags[flag.key] = flag
+		}
+		flags[flag.key] = cmp.Or(flags[flag.key], flag)
+	}
+	if flag, ok := nearest(flags, key); ok && !s.inFile(flag.key) {
+		return flag.String()
+	}
+	if s.file.lines == nil {
+		return key
+	}
+	return s.file.name(key)
+}
+
+func splitList(lists []string) []string {
+	var items []string
+	for item := range strings.SplitSeq(strings.Join(lists, ","), ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}

@@ -1,0 +1,91 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/prometheus/common/model"
+
+	"lag_exporter/lag"
+)
+
+// Rule gives settings to the groups and queries whose id matches. Every rule
+// that matches applies, a later one over an earlier. What is nil stays as it was.
+type Rule struct {
+	Match   *regexp.Regexp `yaml:"match"`
+	Cluster string         `yaml:"cluster"` // empty is every cluster
+
+	Window        *time.Duration    `yaml:"window"`
+	Patience      *time.Duration    `yaml:"patience"`
+	AllowedLag    *int64            `yaml:"allowed_lag"`
+	IgnoreUnowned *bool             `yaml:"ignore_unowned"`
+	TotalsOnly    *bool             `yaml:"totals_only"`
+	Labels        map[string]string `yaml:"labels"`
+}
+
+// Policy returns how the groups of the named cluster are judged.
+func (c *Config) Policy(cluster string) lag.Policy {
+	return lag.Policy{Window: c.Window, Settings: func(id string) lag.Settings {
+		s := lag.Settings{Window: c.Window, AllowedLag: c.AllowedLag, TotalsOnly: !c.Metrics.Partitions.Keep(id)}
+		for i := range c.Rules {
+			if r := &c.Rules[i]; r.covers(cluster) && r.Match.MatchString(id) {
+				r.apply(&s)
+			}
+		}
+		return s
+	}}
+}
+
+func (r *Rule) covers(cluster string) bool {
+	return r.Cluster == "" || strings.EqualFold(r.Cluster, cluster)
+}
+
+func (r *Rule) apply(s *lag.Settings) {
+	override(&s.Window, r.Window)
+	override(&s.Patience, r.Patience)
+	override(&s.AllowedLag, r.AllowedLag)
+	override(&s.IgnoreUnowned, r.IgnoreUnowned)
+	override(&s.TotalsOnly, r.TotalsOnly)
+	switch {
+	case s.Labels == nil:
+		s.Labels = r.Labels // shared, since thousands of groups may match
+	case len(r.Labels) > 0:
+		s.Labels = maps.Clone(s.Labels)
+		maps.Copy(s.Labels, r.Labels)
+	}
+}
+
+func override[T any](setting, with *T) {
+	if with != nil {
+		*setting = *with
+	}
+}
+
+// takenLabels are on the info series already, or on those that it is joined with.
+var takenLabels = []string{"groupId", "kind", "state", "cluster_name", "topic", "partition", "name", "job", "instance"}
+
+func (c *Config) validateRule(r *Rule) error {
+	for _, name := range slices.Sorted(maps.Keys(r.Labels)) {
+		err := cmp.Or(
+			require(model.LegacyValidation.IsValidLabelName(name) && !strings.HasPrefix(name, "__"),
+				"", "%q is not a label name; use letters, digits and _, and start with a letter", name),
+			require(!slices.Contains(takenLabels, name), "", "the series have a label %q already; choose another name", name),
+			require(utf8.ValidString(r.Labels[name]), "", "the value is not UTF-8"),
+		)
+		if err != nil {
+			return under(join("labels", name), err)
+		}
+	}
+	return cmp.Or(
+		require(r.Match != nil, "match", "give a pattern of group ids, such as ^billing-, or .* for all"),
+		require(slices.ContainsFunc(c.Clusters, func(c Cluster) bool { return r.covers(c.Name) }), "cluster", "no cluster is named %q", r.Cluster),
+		require(r.Window == nil || *r.Window >= time.Second, "window", "give at least 1s, such as 5m"),
+		require(r.Patience == nil || *r.Patience >= 0, "patience", "give a duration, or 0s to learn it from the group"),
+		require(r.AllowedLag == nil || *r.AllowedLag >= 0, "allowed_lag", "give 0 or more"),
+	)
+}

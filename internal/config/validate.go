@@ -1,0 +1,98 @@
+package config
+
+import (
+	"cmp"
+	"crypto/tls"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"lag_exporter/sparkcheckpoint"
+)
+
+// Validate returns the first thing that is wrong, as a [*SettingError]. It reads
+// the files that the settings name, and contacts nobody.
+func (c *Config) Validate() error {
+	return cmp.Or(
+		require(c.Window >= time.Second, "status_window", "give at least 1s, such as 5m"),
+		require(c.AllowedLag >= 0, "allowed_lag", "give 0 or more"),
+		require(c.Interval >= 100*time.Millisecond, "collect_interval", "give at least 100ms, such as 30s"),
+		require(c.MaxLookups >= 0, "max_lookups", "give 0, which turns searches off, or more"),
+		require(c.Metrics.MaxPositions >= 0, "metrics.max_positions", "give 0, which is no limit, or more"),
+		each("web.listeners", c.Web.Listeners, c.Web.validateListener),
+		c.validateClusters(),
+		each("group_settings", c.Rules, c.validateRule),
+	)
+}
+
+func (c *Config) validateClusters() error {
+	named := map[string]bool{}
+	return cmp.Or(
+		require(len(c.Clusters) > 0, "clusters", "name at least one cluster"),
+		each("clusters", c.Clusters, func(cluster *Cluster) error {
+			// Burrow's API finds a cluster in any letter case.
+			name := strings.ToLower(cluster.Name)
+			taken := named[name]
+			named[name] = true
+			return cmp.Or(
+				require(name != "" || len(c.Clusters) == 1, "name", "each of several clusters needs a name"),
+				require(!taken, "name", "two clusters are named %q; rename one", cluster.Name),
+				cluster.validate(),
+			)
+		}),
+	)
+}
+
+func (c *Cluster) validate() error {
+	return cmp.Or(
+		require(utf8.ValidString(c.Name), "name", "%q is not UTF-8", c.Name),
+		require(len(c.Servers) > 0 || c.MSKClusterARN != "", "servers", "name a broker, such as broker1:9092"),
+		require(len(c.Servers) == 0 || c.MSKClusterARN == "", "msk_cluster_arn", "it finds the brokers, so give it or their addresses, not both"),
+		each("servers", c.Servers, validateServer),
+		each("checkpoints", c.Checkpoints, validateCheckpoint),
+	)
+}
+
+func validateServer(addr *string) error {
+	host, port, err := net.SplitHostPort(*addr)
+	return cmp.Or(
+		require(!strings.Contains(*addr, "@"), "", "an address takes no user or password; write it as host:port"),
+		require(err == nil && host != "" && !strings.ContainsAny(host, "/ \t\"'") && isPort(port, 1),
+			"", "%q is not a broker's address; write it as host:port, such as broker1:9092", *addr),
+	)
+}
+
+func validateCheckpoint(l *sparkcheckpoint.Location) error {
+	// One at a time, to know which to blame.
+	store := func(key string, o sparkcheckpoint.S3Options) error {
+		return under(key, sparkcheckpoint.Location{URL: "s3://bucket", S3: o}.Validate())
+	}
+	return cmp.Or(
+		store("s3.endpoint", sparkcheckpoint.S3Options{Endpoint: l.S3.Endpoint}),
+		store("s3.region", sparkcheckpoint.S3Options{Region: l.S3.Region}),
+		store("s3.role_arn", sparkcheckpoint.S3Options{RoleARN: l.S3.RoleARN}),
+		l.Validate(),
+	)
+}
+
+func (w *Web) validateListener(l *Listener) error {
+	_, port, err := net.SplitHostPort(l.Address)
+	if err != nil || !isPort(port, 0) {
+		return require(false, "address", "%q is not an address; write it as :11001 or 127.0.0.1:11001", l.Address)
+	}
+	if l.CertFile == "" && l.KeyFile == "" {
+		return nil
+	}
+	_, err = tls.LoadX509KeyPair(l.CertFile, l.KeyFile)
+	return cmp.Or(
+		require(w.ConfigFile == "", "cert_file", "--web.config.file sets TLS for every listener; keep one of the two"),
+		under("cert_file", err),
+	)
+}
+
+func isPort(s string, lowest uint64) bool {
+	port, err := strconv.ParseUint(s, 10, 16)
+	return err == nil && port >= lowest
+}

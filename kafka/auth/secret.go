@@ -1,0 +1,50 @@
+package auth
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+)
+
+// Secret is a password, or where to find it. It never prints its text.
+type Secret struct {
+	Text string `yaml:"-" json:"-"`
+	File string `yaml:"file"`
+	Env  string `yaml:"env"` // the name of a variable
+}
+
+// UnmarshalText takes the secret itself.
+func (s *Secret) UnmarshalText(text []byte) error {
+	s.Text = string(text)
+	return nil
+}
+
+func (s Secret) String() string { return "<secret>" }
+
+// GoString covers the verb %#v.
+func (s Secret) GoString() string { return s.String() }
+
+// IsSet reports whether the secret was given in any way.
+func (s Secret) IsSet() bool { return s != Secret{} }
+
+// Read returns the secret as it is now, which is empty if it is not set. A
+// file's byte-order mark and final line ends are not part of it.
+func (s Secret) Read() (string, error) {
+	switch s {
+	case Secret{Text: s.Text}:
+		return s.Text, nil
+	case Secret{Env: s.Env}:
+		if text := os.Getenv(s.Env); text != "" {
+			return text, nil
+		}
+		return "", fmt.Errorf("the environment variable %s is not set", s.Env)
+	case Secret{File: s.File}:
+		text, err := ReadText(s.File)
+		if text = strings.TrimRight(text, "\r\n"); err == nil && text == "" {
+			err = fmt.Errorf("%s is empty", s.File)
+		}
+		return text, err
+	}
+	return "", errors.New("it is given in two ways; keep one of text, file and environment")
+}
