@@ -1,0 +1,148 @@
+// Package notify tells people when a group needs attention, by HTTP or email.
+package notify
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	"lag_exporter/kafka/auth"
+	"lag_exporter/lag"
+)
+
+// The classes of notifier.
+const (
+	HTTP  = "http"
+	Email = "email"
+	Null  = "null" // sends nothing
+)
+
+// Config is one notifier. A zero field takes its default. The defaults are
+// Burrow's, except those of SendInterval and SendClose.
+type Config struct {
+	Name  string `yaml:"name"`  // the class if empty
+	Class string `yaml:"class"` // Email if there is a Server, else HTTP
+
+	Groups       Groups        `yaml:"groups"`
+	Threshold    int           `yaml:"threshold"`     // the lowest group status that is sent: 2, WARN
+	Interval     time.Duration `yaml:"interval"`      // between looks at the groups: 1m
+	SendInterval time.Duration `yaml:"send_interval"` // between reminders: 1h
+	SendOnce     bool          `yaml:"send_once"`
+	SendClose    *bool         `yaml:"send_close"` // true, unless there is only a TemplateOpen
+
+	Format        string                 `yaml:"format"`         // of the built-in HTTP templates: json or slack
+	TemplateOpen  string                 `yaml:"template_open"`  // a file
+	TemplateClose string                 `yaml:"template_close"` // a file
+	Extras        map[string]auth.Secret `yaml:"extras"`
+
+	Timeout  time.Duration `yaml:"timeout"` // of one attempt: 5s, or 30s for email
+	Username string        `yaml:"username"`
+	Password auth.Secret   `yaml:"password"`
+	ExtraCA  string        `yaml:"extra_ca"` // a PEM file, added to the system's roots
+	NoVerify bool          `yaml:"insecure_skip_verify"`
+
+	URL              auth.Secret            `yaml:"url"`          // a template
+	URLClose         auth.Secret            `yaml:"url_close"`    // URL if not set
+	Method           string                 `yaml:"method"`       // POST
+	MethodClose      string                 `yaml:"method_close"` // POST
+	Headers          map[string]auth.Secret `yaml:"headers"`
+	KeepAlive        time.Duration          `yaml:"keepalive"` // of TCP: 5m
+	DisableKeepAlive bool                   `yaml:"disable_http_keepalive"`
+
+	Server   string   `yaml:"server"`
+	Port     int      `yaml:"port"` // 587
+	From     string   `yaml:"from"`
+	To       []string `yaml:"to"`        // each may be a comma-separated list
+	AuthType string   `yaml:"auth_type"` // plain, crammd5 or none; plain if there is a Username
+}
+
+// Groups chooses groups by id. A nil pattern has no effect.
+type Groups struct {
+	Include *regexp.Regexp `yaml:"filter"`
+	Exclude *regexp.Regexp `yaml:"exclude"`
+}
+
+func (g Groups) keep(id string) bool {
+	return (g.Include == nil || g.Include.MatchString(id)) && (g.Exclude == nil || !g.Exclude.MatchString(id))
+}
+
+// WithDefaults returns the settings that are in effect.
+func (c Config) WithDefaults() Config {
+	class, timeout, authType := HTTP, 5*time.Second, "none"
+	if c.Server != "" {
+		class = Email
+	}
+	if c.Class = cmp.Or(word(c.Class), class); c.Class == Email {
+		timeout = 30 * time.Second
+	}
+	if c.Username != "" {
+		authType = "plain"
+	}
+	c.Name, c.Format = cmp.Or(c.Name, c.Class), word(c.Format)
+	c.Threshold = cmp.Or(c.Threshold, int(lag.Warn))
+	c.Interval, c.SendInterval = cmp.Or(c.Interval, time.Minute), cmp.Or(c.SendInterval, time.Hour)
+	c.SendClose = cmp.Or(c.SendClose, new(c.TemplateOpen == "" || c.TemplateClose != ""))
+	c.Timeout, c.KeepAlive = cmp.Or(c.Timeout, timeout), cmp.Or(c.KeepAlive, 5*time.Minute)
+	c.URLClose = cmp.Or(c.URLClose, c.URL)
+	c.Method = strings.ToUpper(cmp.Or(word(c.Method), http.MethodPost))
+	c.MethodClose = strings.ToUpper(cmp.Or(word(c.MethodClose), http.MethodPost))
+	c.Server, c.Port, c.AuthType = word(c.Server), cmp.Or(c.Port, 587), cmp.Or(word(c.AuthType), authType)
+	return c
+}
+
+func word(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
+
+// Validate returns the first thing that is wrong, as an [*auth.SettingError]
+// with the YAML key. It reads the files that c names, and contacts nobody.
+func (c *Config) Validate() error {
+	d := c.WithDefaults()
+	return d.check()
+}
+
+// check needs the defaults filled in.
+func (c *Config) check() error {
+	return cmp.Or(
+		require(c.Class == HTTP || c.Class == Email || c.Class == Null, "class", "give http, email or null; Slack is reached by http"),
+		require(c.Threshold > 0, "threshold", "give 2 for WARN and ERR, or 3 for ERR alone"),
+		require(c.Interval >= 100*time.Millisecond, "interval", "give at least 100ms, such as 1m"),
+		require(c.SendInterval > 0, "send_interval", "give a positive duration, such as 1h"),
+		require(c.Timeout > 0, "timeout", "give a positive duration, such as 5s"),
+		require(c.Format == "" || c.Format == "json" || c.Format == "slack", "format", "give json or slack"),
+		require(c.Class != HTTP || c.URL.IsSet(), "url", "give the address to send to, or a server for email"),
+		require(c.Class != Email || c.Server != "", "server", "name the mail server, such as smtp.example.com"),
+	)
+}
+
+// require blames key with this message unless ok.
+func require(ok bool, key, message string) error {
+	if ok {
+		return nil
+	}
+	return blame(key, errors.New(message))
+}
+
+// blame returns nil for nil.
+func blame(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &auth.SettingError{Key: key, Err: err}
+}
+
+// Validate checks a list of notifiers. Its keys begin with an index, as in "[0].url".
+func Validate(configs []Config) error {
+	named := map[string]bool{}
+	for i, c := range configs {
+		name := c.WithDefaults().Name
+		err := cmp.Or(c.Validate(), require(!named[name], "name", fmt.Sprintf("two notifiers are named %q; give each a name of its own", name)))
+		if blamed, ok := errors.AsType[*auth.SettingError](err); ok {
+			return blame(fmt.Sprintf("[%d].%s", i, blamed.Key), blamed.Err)
+		}
+		named[name] = true
+	}
+	return nil
+}
