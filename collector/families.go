@@ -76,7 +76,7 @@ var families = []Family{
 	perTopic("kafka_consumer_group_catchup_seconds", "Time until the lag is gone, while it shrinks.",
 		func(_ *lag.Group, t *lag.Topic) float64 { return seconds(t.CatchUp) }),
 	perTopic("kafka_consumer_group_retention_headroom_seconds", "Time until retention deletes a record that the group has not read.",
-		func(_ *lag.Group, t *lag.Topic) float64 { return math.Ceil(seconds(t.Headroom)) }),
+		func(_ *lag.Group, t *lag.Topic) float64 { return seconds(t.Headroom) }),
 	perTopic("kafka_consumer_group_expired_records", "Offsets that were deleted before the group read them.",
 		func(_ *lag.Group, t *lag.Topic) float64 { return positive(t.Expired) }),
 	{
@@ -161,10 +161,14 @@ func positive(n int64) float64 {
 	return float64(n)
 }
 
-// seconds rounds up to a tenth, so that 0 means that nothing waits.
+// seconds rounds up, so that 0 means that nothing waits: to a tenth, or from a
+// minute on to a whole second.
 func seconds(d time.Duration) float64 {
-	if d < 0 {
+	switch {
+	case d < 0:
 		return lag.Unknown
+	case d >= time.Minute:
+		return math.Ceil(d.Seconds())
 	}
 	return math.Ceil(float64(d)/float64(100*time.Millisecond)) / 10
 }

@@ -136,10 +136,7 @@ func (t *topicTrack) observe(seats []seat, g *groupState, now Millis) {
 	for i := range seats {
 		track, l := &t.tracks[i], t.partition(seats[i].Partition)
 		track.owner = seats[i].owner
-		track.move(seats[i].Position, l, g, now)
-		if track.movedAt == now && track.before.At != 0 {
-			t.consumed += max(track.Offset-track.before.Offset, 0)
-		}
+		t.consumed += track.move(seats[i].Position, l, g, now)
 		if l == nil || track.Offset == Unknown {
 			continue
 		}

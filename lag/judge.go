@@ -81,11 +81,14 @@ func (j *judgement) judgeTopic() {
 func (j *judgement) judgePartition(t *track, p *Partition) {
 	l := j.topic.partition(t.Partition)
 	*p = Partition{
-		ID: t.Partition, Owner: t.owner, Offset: t.offsetIn(l), MovedAt: t.movedAt, Before: t.before,
+		ID: t.Partition, Owner: t.owner, Offset: t.offsetIn(l), MovedAt: t.movedAt,
 		End: Unknown, Lag: Unknown, TimeLag: Unknown,
 	}
 	if l != nil {
 		p.End = l.End
+	}
+	if t.motion != nil {
+		p.Before = t.motion.before
 	}
 	if t.Offset == Unknown {
 		p.Conditions, p.Status = Uncommitted, j.uncommittedStatus(t, l)
@@ -126,7 +129,7 @@ func (j *judgement) addOffset(t *track, offset int64) {
 	}
 	j.out.Offsets += offset
 	if j.group.kind == Spark {
-		j.out.InFlight += max(t.Planned-offset, 0)
+		j.out.InFlight += max(t.extra-offset, 0)
 	}
 }
 
@@ -199,15 +202,16 @@ func (j *judgement) status(t *track, l *partitionLog, p *Partition, waiting bool
 		unmoved: j.now.Sub(t.movedAt), waited: t.waited(j.now),
 		behind: behind, expiring: p.Offset < l.Start, blocked: p.Conditions.Has(OpenTransaction),
 		owned:  t.owner != Unknown || g.query.InFlight() || g.members > 0 && !p.Conditions.Has(Unowned),
-		rising: t.trend != nil && t.trend.rising, groupMoving: g.movedAt != 0,
+		rising: t.motion != nil && t.motion.trend.rising, groupMoving: g.movedAt != 0,
 	}
 	if p.Conditions.Has(AheadOfLog) {
-		s := t.setbackState()
+		s := t.setback()
 		if s.aheadSince == 0 {
 			s.aheadSince = j.now
 		}
 		f.ahead = j.now.Sub(s.aheadSince)
-	} else if s := t.setback; s != nil {
+	} else if t.motion != nil && t.motion.setback != nil {
+		s := t.motion.setback
 		if s.aheadSince = 0; s.at != 0 {
 			f.rewound = j.now.Sub(s.at)
 		}

@@ -50,6 +50,13 @@ func (s *share) seats(seats []seat, kind Kind, log *topicLog) []seat {
 	for _, p := range s.positions {
 		seats = append(seats, seat{p, Unknown})
 	}
+	// Brokers answer in any order, and mostly for all partitions, so each is put
+	// where it would then belong. That leaves the sort little to do.
+	for i := range seats {
+		for p := int(seats[i].Partition); p >= 0 && p < len(seats) && seats[p].Partition != int32(p); p = int(seats[i].Partition) {
+			seats[i], seats[p] = seats[p], seats[i]
+		}
+	}
 	byPartition := func(a, b seat) int { return cmp.Compare(a.Partition, b.Partition) }
 	slices.SortFunc(seats, byPartition)
 	placed := len(seats)

@@ -164,11 +164,11 @@ type Partition struct {
 	Status     Status
 }
 
-// Commit is a position as it was first seen.
+// Commit is a position that has been left.
 type Commit struct {
 	Offset int64
-	Lag    int64
-	At     Millis
+	Lag    int64  // when it was last seen
+	At     Millis // when it was first seen
 }
 
 // Condition is a set of reasons to read a partition's numbers with care.

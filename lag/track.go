@@ -2,23 +2,28 @@ package lag
 
 import "time"
 
-// track is what is remembered of one reader in one partition.
+// track is what is remembered of one reader in one partition. There is one for
+// each position, so its size is most of the exporter's memory.
 type track struct {
-	Position
-	owner int32
+	Partition, owner int32
+	Offset           int64
+	extra            int64 // the Position's Planned or Backlog, for the kinds that have one
 
 	movedAt      Millis // when Offset was first seen
-	lagAtMove    int64
-	before       Commit
-	resting      bool   // unmoved since the collection before, or new
-	waitingSince Millis // since when records have been seen to wait on this Offset
+	waitingSince Millis // since when records have been seen to wait on it
+	oldest       int64  // the first offset that may hold a record for this reader
+	motion       *motion
+	arrival      bracket
 
-	oldest    int64 // the first offset that may hold a record for this reader
-	confirmed bool  // a record is known to wait
-	arrival   bracket
+	resting   bool // unmoved since the collection before, or new
+	confirmed bool // a record is known to wait
+	status    Status
+}
 
-	status  Status
-	trend   *trend
+// motion is what only a position that has moved needs.
+type motion struct {
+	before  Commit
+	trend   trend
 	setback *setback
 }
 
@@ -46,57 +51,67 @@ func (t *track) lagIn(l *partitionLog, kind Kind) int64 {
 	case t.Offset == Unknown:
 		return Unknown
 	case kind == Share:
-		return t.Backlog
+		return t.extra
 	case l == nil:
 		return Unknown
 	}
 	return max(l.End-max(t.Offset, l.Start), 0)
 }
 
-// move takes in a newly read position. l is nil if the log is not known.
-func (t *track) move(p Position, l *partitionLog, g *groupState, now Millis) {
-	was := Commit{t.Offset, t.lagAtMove, t.movedAt}
-	t.Position = p
-	t.resting = was.At == 0 || was.Offset == p.Offset
-	if was.At != 0 && was.Offset == p.Offset {
-		return
+// move takes in a newly read position, and returns how far it has advanced. l
+// is nil if the log is not known.
+func (t *track) move(p Position, l *partitionLog, g *groupState, now Millis) int64 {
+	was, seen := Commit{Offset: t.Offset, At: t.movedAt}, t.movedAt != 0
+	t.resting = !seen || t.Offset == p.Offset
+	if !t.resting && l != nil {
+		was.Lag = max(t.lagIn(l, g.kind)-l.growth, 0)
 	}
-	t.movedAt, t.lagAtMove = now, t.lagIn(l, g.kind)
-	t.oldest, t.confirmed = 0, false
-	if was.At == 0 {
-		return
+	if t.Partition, t.Offset, t.extra = p.Partition, p.Offset, p.Planned; g.kind == Share {
+		t.extra = p.Backlog
+	}
+	if !seen {
+		t.movedAt = now
+	}
+	if t.resting {
+		return 0
 	}
 	if p.Offset != Unknown {
 		g.moved(t.waited(now), now)
 	}
-	t.waitingSince = 0
+	t.movedAt, t.waitingSince, t.oldest, t.confirmed = now, 0, 0, false
 	if was.Offset < 0 || p.Offset < 0 {
-		t.before, t.trend, t.setback = Commit{}, nil, nil
-		return
+		t.motion = nil
+		return 0
 	}
-	t.before = was
-	window := g.settings.Window
+	m, window := t.moving(), g.settings.Window
+	m.before = was
 	if p.Offset < was.Offset {
-		t.trend = nil
-		if s := t.setbackState(); s.at == 0 || now.Sub(s.at) >= window {
+		m.trend = trend{}
+		if s := t.setback(); s.at == 0 || now.Sub(s.at) >= window {
 			s.from, s.at = was.Offset, now
 		}
-	} else if s := t.setback; s != nil && p.Offset >= s.from {
+	} else if s := m.setback; s != nil && p.Offset >= s.from {
 		s.at = 0
 	}
-	if l != nil && l.fresh && t.lagAtMove != Unknown {
-		if t.trend == nil {
-			t.trend = &trend{}
-		}
-		t.trend.moved(int64(now)/max(window.Milliseconds()/3, 1), t.lagAtMove, l.End, l.growth)
+	if lag := t.lagIn(l, g.kind); l != nil && l.fresh && lag != Unknown {
+		m.trend.moved(uint32(int64(now)/max(window.Milliseconds()/3, 1)), lag, l.End, l.growth)
 	}
+	return max(p.Offset-was.Offset, 0)
 }
 
-func (t *track) setbackState() *setback {
-	if t.setback == nil {
-		t.setback = &setback{}
+func (t *track) moving() *motion {
+	if t.motion == nil {
+		t.motion = &motion{}
 	}
-	return t.setback
+	return t.motion
+}
+
+func (t *track) setback() *setback {
+	m := t.moving()
+	if m.setback == nil {
+		m.setback = &setback{}
+	}
+	return m.setback
 }
 
 // waited returns for how long records have been seen to wait on this position.

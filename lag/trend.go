@@ -4,36 +4,40 @@ package lag
 // just after a move in each third of the window, which a sawtooth cannot hide.
 // A third without a move is skipped, so a slow rhythm stretches the window.
 type trend struct {
-	third      int64
+	third      uint32
 	older, old low // of the two thirds before
 	low        low // of this third
-	floor      int64
-	base       int64 // the low at which the present rise began
-	streak     uint8 // thirds in that rise
+	floor      float32
+	base       float32 // the low at which the present rise began
+	streak     uint8   // thirds in that rise
 	rising     bool
 }
 
-type low struct{ lag, end int64 }
+// low is kept small: a trend needs few digits, and only differences of ends.
+type low struct {
+	lag float32
+	end uint32
+}
 
 // moved takes in the lag and the log end just after a move, and how much the
 // log had grown since the collection before.
-func (t *trend) moved(third, lag, end, growth int64) {
+func (t *trend) moved(third uint32, lag, end, growth int64) {
 	// The move happened between two collections, so the lag just after it was
 	// at least this. Without that bound, a beat between the commit and scrape
 	// intervals would look like a rise.
-	floor := lag - growth
+	floor, now := float32(lag-growth), low{float32(lag), uint32(end)}
 	if third != t.third {
 		if t.third != 0 {
 			t.endThird()
 		}
-		t.third, t.low, t.floor = third, low{lag, end}, floor
+		t.third, t.low, t.floor = third, now, floor
 	} else {
 		t.floor = min(t.floor, floor)
-		if lag < t.low.lag {
-			t.low = low{lag, end}
+		if now.lag < t.low.lag {
+			t.low = now
 		}
 	}
-	if lag <= t.old.lag {
+	if now.lag <= t.old.lag {
 		t.rising = false
 	}
 }
@@ -44,7 +48,7 @@ func (t *trend) endThird() {
 	} else {
 		t.streak, t.base = 1, t.low.lag
 	}
-	rise, produced := t.low.lag-t.older.lag, t.low.end-t.older.end
+	rise, produced := t.low.lag-t.older.lag, float32(t.low.end-t.older.end)
 	t.rising = t.streak == 3 && rise*10 > produced && t.floor > t.base
 	t.older, t.old = t.old, t.low
 }
