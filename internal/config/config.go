@@ -9,6 +9,7 @@ package config
 import (
 	"time"
 
+	"lag_exporter/internal/notify"
 	"lag_exporter/kafka/auth"
 	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"
@@ -26,6 +27,8 @@ type Config struct {
 	Interval   time.Duration `yaml:"collect_interval"` // between collections that no scrape asks for
 	MaxLookups int           `yaml:"max_lookups"`
 	Metrics    Metrics       `yaml:"metrics"`
+
+	Notifiers []notify.Config `yaml:"notifiers"`
 
 	// These belong to one process, and no reload changes them.
 	Shard Shard `yaml:"-"`

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"lag_exporter/internal/notify"
 	"lag_exporter/sparkcheckpoint"
 )
 
@@ -24,6 +25,7 @@ func (c *Config) Validate() error {
 		each("web.listeners", c.Web.Listeners, c.Web.validateListener),
 		c.validateClusters(),
 		each("group_settings", c.Rules, c.validateRule),
+		under("notifiers", notify.Validate(c.Notifiers)),
 	)
 }
 
