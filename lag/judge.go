@@ -10,8 +10,9 @@ import (
 func (g *groupState) judge(out *Group, now Millis) {
 	*out = Group{
 		ID: g.id, Name: g.name, Kind: g.kind, State: g.state, Err: g.err, Settings: g.settings, Query: g.query,
-		Members: g.members, Owners: g.owners, Rebalancing: g.rebalancing, Patience: g.patience(g.settings, g.query),
+		Members: g.members, Owners: g.owners, Rebalancing: g.rebalancing,
 	}
+	out.Patience, out.rhythmKnown = g.patience(g.settings, g.query)
 	for _, at := range g.rebalances {
 		if now.Sub(at) <= 3*g.settings.Window {
 			out.Rebalances++

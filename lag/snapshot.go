@@ -76,6 +76,8 @@ type Group struct {
 	Judged   bool          // every partition has a status
 	Patience time.Duration // how long records may wait on an unmoved position
 	Topics   []Topic       // by Name
+
+	rhythmKnown bool // Patience is more than a first guess
 }
 
 // Lag returns the group's total lag, or Unknown if that lacks a part.

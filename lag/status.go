@@ -85,19 +85,20 @@ func (r *rhythm) moved(wait time.Duration, now Millis) {
 	r.waits, r.movedAt = append(r.waits, wait), now
 }
 
-// patience returns how long records may wait on an unmoved position.
-func (r *rhythm) patience(s *Settings, q *Query) time.Duration {
+// patience returns how long records may wait on an unmoved position, and
+// whether that is more than a first guess.
+func (r *rhythm) patience(s *Settings, q *Query) (time.Duration, bool) {
 	switch {
 	case s.Patience > 0:
-		return s.Patience
+		return s.Patience, true
 	case q != nil && q.Rhythm > 0:
-		return max(s.Window, 2*q.Rhythm)
+		return max(s.Window, 2*q.Rhythm), true
 	case len(r.waits) < 2:
-		return 3 * s.Window
+		return 3 * s.Window, false
 	}
 	var buffer [rhythmWaits]time.Duration
 	waits := append(buffer[:0], r.waits...)
 	slices.Sort(waits)
 	// The upper median, since the first wait seen may have begun unobserved.
-	return max(s.Window, 2*waits[len(waits)/2])
+	return max(s.Window, 2*waits[len(waits)/2]), true
 }

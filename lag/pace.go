@@ -1,0 +1,119 @@
+package lag
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// The causes that show in the rates of a group that moves.
+
+// shortestSample is the least history from which rates are believed.
+const shortestSample = 5 * time.Second
+
+// pace is offsets per second over some time.
+type pace struct{ consumed, produced float64 }
+
+func (e examination) pace(from, to time.Duration) pace {
+	consumed, produced, _ := e.t.History.Rates(from, to)
+	return pace{consumed, produced}
+}
+
+func (p pace) losing() bool { return p.consumed < 0.9*p.produced }
+
+func (p pace) String() string {
+	return fmt.Sprintf("%s are produced and %s consumed", perSecond(p.produced), perSecond(p.consumed))
+}
+
+func perSecond(rate float64) string {
+	if rate < 10 {
+		return fmt.Sprintf("%.2g/s", rate)
+	}
+	return humanize.Comma(int64(math.Round(rate))) + "/s"
+}
+
+func (e examination) byRates() *Finding {
+	span := e.t.History.Span()
+	// A reader that commits seldom needs a longer look.
+	recently := e.g.Settings.Window / 2
+	if e.g.rhythmKnown {
+		recently = max(recently, e.g.Patience/2)
+	}
+	now := e.pace(recently, 0)
+	if span < shortestSample || now.consumed == 0 {
+		return nil
+	}
+	if e.t.CatchUp != Unknown && now.consumed > 1.1*now.produced {
+		return finding(CatchingUp, "Catching up", "Wait, or add consumers to be done sooner.", "%s; the lag will be gone in about %s.", now, Brief(e.t.CatchUp))
+	}
+	if f := e.onePartition(now); f != nil {
+		return f
+	}
+	if !now.losing() {
+		return finding(SteadyBacklog, "Keeps pace but does not catch up", e.scaleOut(now), "%s. %s.", now, e.backlog())
+	}
+	// The start of the history is the baseline, if the reader kept pace then.
+	if then := e.pace(span, span-recently); span >= 2*recently && !then.losing() && then.produced > 0 {
+		rise, fall := now.produced/then.produced, then.produced/now.consumed
+		if rise >= fall && rise > 1.2 {
+			return finding(ProductionRose, "Production rose", "If it will last: "+e.scaleOut(now),
+				"Production went from %s to %s, and %s are consumed.", perSecond(then.produced), perSecond(now.produced), perSecond(now.consumed))
+		}
+		if fall > 1.2 {
+			return finding(ConsumptionFell, "Consumption fell", "Look for a recent deploy, lost instances, or a slow dependency of the consumers.",
+				"Consumption went from %s to %s, and %s are produced.", perSecond(then.consumed), perSecond(now.consumed), perSecond(now.produced))
+		}
+	}
+	summary := "Too few consumers"
+	if e.g.Kind == Spark {
+		summary = "The query is too slow"
+	}
+	return finding(TooFewConsumers, summary, e.scaleOut(now), "%s.", now)
+}
+
+// onePartition explains a lag that sits in one partition, or with one member.
+func (e examination) onePartition(now pace) *Finding {
+	all := e.where(func(p *Partition) bool { return p.Lag != Unknown })
+	if len(all) < 2 {
+		return nil
+	}
+	worst := slices.MaxFunc(all, func(a, b *Partition) int { return cmp.Compare(a.Lag, b.Lag) })
+	// What waits there arrived during its time lag, which gives the partition's own rate.
+	if rate := float64(worst.Lag) / worst.TimeLag.Seconds(); worst.TimeLag > 0 && worst.Lag*5 >= e.t.Lag*4 {
+		if others := max(now.produced-rate, 0) / float64(len(all)-1); rate > 2*others {
+			return finding(HotPartition, "One partition is hot", "More consumers will not help: spread the hot key, or make its processing faster.",
+				"Partition %d holds %d %% of the lag. It receives about %s, the others %s each.", worst.ID, worst.Lag*100/e.t.Lag, perSecond(rate), perSecond(others))
+		}
+	}
+	its := e.where(func(p *Partition) bool { return p.Lag != Unknown && p.Owner == worst.Owner })
+	var lag int64
+	for _, p := range its {
+		lag += p.Lag
+	}
+	if worst.Owner == Unknown || len(its)*2 > len(all) || lag*10 < e.t.Lag*9 || lag == 0 {
+		return nil
+	}
+	return finding(SlowMember, "One member is slow", "Compare that host with the others: CPU, garbage collection, network.",
+		"%s holds %d %% of the lag, in %s.", e.owners(its)[0], lag*100/e.t.Lag, listed(its))
+}
+
+// scaleOut says how many consumers it takes to gain on production.
+func (e examination) scaleOut(now pace) string {
+	if e.g.Kind == Spark {
+		return "Give the query more executors, or raise maxOffsetsPerTrigger if that caps its batches."
+	}
+	active := len(e.owners(e.where(func(*Partition) bool { return true })))
+	if active == 0 {
+		return "Add consumers, or make processing faster."
+	}
+	needed := max(int(math.Floor(1.02*now.produced/now.consumed*float64(active)))+1, active+1)
+	text := fmt.Sprintf("Run %d consumers in place of %d to catch up.", needed, active)
+	if needed > e.t.Width && e.g.Kind != Share {
+		return fmt.Sprintf("%s The topic has only %s, so add partitions first, or make processing faster.", text, counted(e.t.Width, "partition"))
+	}
+	return fmt.Sprintf("%s The topic's %s are enough.", text, counted(e.t.Width, "partition"))
+}

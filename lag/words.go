@@ -1,0 +1,53 @@
+package lag
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+)
+
+func listed(ps []*Partition) string {
+	ids := make([]string, len(ps))
+	for i, p := range ps {
+		ids[i] = fmt.Sprint(p.ID)
+	}
+	if len(ids) == 1 {
+		return "partition " + ids[0]
+	}
+	return "partitions " + abridged(ids)
+}
+
+func abridged(items []string) string {
+	const most = 5
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+	}
+	return strings.Join(items, ", ")
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Brief writes a duration for people, in at most two units: "45s", "2h 5m".
+func Brief(d time.Duration) string {
+	units := []struct {
+		seconds int64
+		name    string
+	}{{86400, "d"}, {3600, "h"}, {60, "m"}, {1, "s"}}
+	seconds := int64(math.Ceil(max(d, 0).Seconds()))
+	for i, large := range units[:3] {
+		if seconds >= large.seconds {
+			text := fmt.Sprint(seconds/large.seconds, large.name)
+			if rest := seconds % large.seconds / units[i+1].seconds; rest > 0 {
+				text += fmt.Sprint(" ", rest, units[i+1].name)
+			}
+			return text
+		}
+	}
+	return fmt.Sprint(seconds, "s")
+}
