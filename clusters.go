@@ -1,20 +1,28 @@
 package main
 
 import (
-	"fmt"
 	"log/slog"
 
 	"lag_exporter/collector"
 	"lag_exporter/internal/config"
 	"lag_exporter/kafka"
+	"lag_exporter/kafka/auth"
 )
 
 // clusterConfig turns a cluster as the user spelled it into what collects it.
 func clusterConfig(all *config.Config, c *config.Cluster, logger *slog.Logger) (collector.ClusterConfig, error) {
+	authLogger := logger
+	if c.Name != "" {
+		authLogger = logger.With("cluster", c.Name)
+	}
+	access, err := auth.New(c.Settings, c.Servers, authLogger)
+	if err != nil {
+		return collector.ClusterConfig{}, err
+	}
 	keepGroup := func(id string) bool { return c.Groups.Keep(id) && all.Shard.Keep(id) }
 	return collector.ClusterConfig{
 		Name:        c.Name,
-		Kafka:       kafka.Config{Servers: c.Servers, KeepGroup: keepGroup, KeepTopic: c.Topics.Keep},
+		Kafka:       kafka.Config{Servers: c.Servers, Options: access.Options, Resolve: access.Resolve, KeepGroup: keepGroup, KeepTopic: c.Topics.Keep},
 		Checkpoints: c.Checkpoints,
 		Policy:      all.Policy(c.Name),
 		MaxLookups:  all.MaxLookups,
@@ -41,11 +49,7 @@ func openCluster(all *config.Config, c *config.Cluster, logger *slog.Logger) (*c
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := collector.NewCluster(config)
-	if err != nil {
-		return nil, fmt.Errorf("--spark.checkpoint: %w", err)
-	}
-	return cluster, nil
+	return collector.NewCluster(config)
 }
 
 func closeClusters(clusters []*collector.Cluster) {

@@ -97,6 +97,7 @@ func (f *Flags) addSASL() {
 	f.add("sasl.kerberos-config-path", key+"kerberos.config_file", "/etc/krb5.conf", &s.Kerberos.ConfigFile, "The Kerberos configuration.")
 	f.add("sasl.realm", key+"kerberos.realm", "REALM", &s.Kerberos.Realm, "The Kerberos realm, if not the principal's or the default one.")
 	f.add("sasl.keytab-path", key+"kerberos.keytab_file", "FILE", &s.Kerberos.KeytabFile, "A Kerberos keytab, in place of a password.")
+	f.add("sasl.ticket-cache-path", key+"kerberos.cache_file", "FILE", &s.Kerberos.CacheFile, "A Kerberos ticket cache that kinit keeps fresh, in place of a keytab.")
 	f.add("sasl.aws-region", key+"aws.region", "REGION", &s.AWS.Region, "The MSK cluster's region, if its ARN or its brokers' names do not give it.")
 	f.add("sasl.aws-profile", key+"aws.profile", "NAME", &s.AWS.Profile, "The AWS profile to use for MSK.")
 	f.add("sasl.aws-role-arn", key+"aws.role_arn", "ARN", &s.AWS.RoleARN, "A role to assume for MSK.")

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ func (f *Flags) Load() (*Config, error) {
 	for _, addr := range f.listen {
 		c.Web.Listeners = append(c.Web.Listeners, Listener{Address: strings.TrimSpace(addr)})
 	}
-	s := &spelling{flags: f, file: file{path: f.file}}
+	s := &spelling{flags: f, file: file{path: f.file}, properties: map[string]string{}}
 	if f.file != "" {
 		if err := s.file.read(&c); err != nil {
 			return nil, err
@@ -36,6 +37,8 @@ func (f *Flags) Load() (*Config, error) {
 type spelling struct {
 	flags *Flags
 	file  file
+	// properties names the settings that were left to a client.properties.
+	properties map[string]string
 }
 
 func (s *spelling) inFile(key string) bool {
@@ -75,6 +78,9 @@ func (s *spelling) complete(c *Config) error {
 	}
 	for i := range c.Clusters {
 		cluster := &c.Clusters[i]
+		if err := s.addClientConfig(index("clusters", i), cluster); err != nil {
+			return err
+		}
 		if byFlags && cluster.Servers == nil && cluster.MSKClusterARN == "" {
 			cluster.Servers = []string{"localhost:9092"}
 		}
@@ -84,8 +90,25 @@ func (s *spelling) complete(c *Config) error {
 	return c.Validate()
 }
 
+func (s *spelling) addClientConfig(key string, c *Cluster) error {
+	if c.ClientConfig == "" {
+		return nil
+	}
+	names, err := applyClientConfig(c)
+	for inner, name := range names {
+		s.properties[join(key, inner)] = name
+	}
+	if _, blamed := errors.AsType[*SettingError](err); blamed {
+		return under(key, err)
+	}
+	return err // it names the property
+}
+
 // name returns the setting at key as the user spelled it, or would.
 func (s *spelling) name(key string) string {
+	if name, ok := nearest(s.properties, key); ok {
+		return name
+	}
 	flags := map[string]*flag{}
 	for _, flag := range s.flags.declared {
 		if flag.given() {

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"crypto/tls"
+	"log/slog"
 	"net"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"lag_exporter/internal/notify"
+	"lag_exporter/kafka/auth"
 	"lag_exporter/sparkcheckpoint"
 )
 
@@ -48,11 +50,13 @@ func (c *Config) validateClusters() error {
 }
 
 func (c *Cluster) validate() error {
+	_, connection := auth.New(c.Settings, c.Servers, slog.New(slog.DiscardHandler))
 	return cmp.Or(
 		require(utf8.ValidString(c.Name), "name", "%q is not UTF-8", c.Name),
 		require(len(c.Servers) > 0 || c.MSKClusterARN != "", "servers", "name a broker, such as broker1:9092"),
 		require(len(c.Servers) == 0 || c.MSKClusterARN == "", "msk_cluster_arn", "it finds the brokers, so give it or their addresses, not both"),
 		each("servers", c.Servers, validateServer),
+		connection,
 		each("checkpoints", c.Checkpoints, validateCheckpoint),
 	)
 }

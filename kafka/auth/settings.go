@@ -60,12 +60,13 @@ type OAuth struct {
 	CAPassword Secret            `yaml:"ca_password"`
 }
 
-// Kerberos logs in with a keytab, or else with the SASL password.
+// Kerberos logs in with one of a keytab, a ticket cache and the SASL password.
 type Kerberos struct {
 	ServiceName string `yaml:"service_name"` // "kafka" if empty
 	ConfigFile  string `yaml:"config_file"`  // $KRB5_CONFIG or /etc/krb5.conf if empty
 	Realm       string `yaml:"realm"`        // unless the user name or the file gives it
 	KeytabFile  string `yaml:"keytab_file"`
+	CacheFile   string `yaml:"cache_file"` // kept fresh by kinit
 }
 
 // AWS overrides the SDK's own settings, for IAM and for finding an MSK cluster.
@@ -99,10 +100,14 @@ var mechanisms = map[string]Mechanism{
 func (m *Mechanism) UnmarshalText(text []byte) error {
 	known, ok := mechanisms[strings.NewReplacer("-", "", "_", "").Replace(strings.ToUpper(strings.TrimSpace(string(text))))]
 	if !ok {
-		return fmt.Errorf("%q is not a mechanism; give PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, GSSAPI or AWS_MSK_IAM", text)
+		return unknownMechanism(string(text))
 	}
 	*m = known
 	return nil
+}
+
+func unknownMechanism(text string) error {
+	return fmt.Errorf("%q is not a mechanism; give PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, GSSAPI or AWS_MSK_IAM", text)
 }
 
 // UsesTLS reports whether connections are encrypted. MSK offers IAM only with TLS.
@@ -118,3 +123,13 @@ type SettingError struct {
 func (e *SettingError) Error() string { return e.Err.Error() }
 
 func (e *SettingError) Unwrap() error { return e.Err }
+
+// blame makes err, unless it is nil, a fault of the setting at key.
+func blame(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &SettingError{Key: key, Err: err}
+}
+
+func blamef(key, format string, args ...any) error { return blame(key, fmt.Errorf(format, args...)) }

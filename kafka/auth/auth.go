@@ -1,0 +1,117 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"lag_exporter/lag"
+)
+
+// credentialsTimeout bounds a call to a token server or to AWS. The client's own
+// context for authentication has no deadline.
+const credentialsTimeout = 10 * time.Second
+
+// Access is what a client needs to reach one cluster. All clients that are given
+// its options share one cache of tokens and credentials.
+type Access struct {
+	Options []kgo.Opt
+	// Resolve asks MSK for the bootstrap brokers. It is nil without a cluster ARN.
+	Resolve func(context.Context) ([]string, error)
+}
+
+// New returns the access that s describes, or a [*SettingError]. The names of
+// the bootstrap servers may tell an AWS region. The logger hears of a rotated
+// file that cannot be used.
+func New(s Settings, servers []string, logger *slog.Logger) (*Access, error) {
+	if err := s.unused(); err != nil {
+		return nil, err
+	}
+	access := &Access{}
+	if s.ClientID != "" {
+		access.Options = append(access.Options, kgo.ClientID(s.ClientID))
+	}
+	if s.UsesTLS() {
+		config, err := rotating(s.TLS.config, logger)
+		if err != nil {
+			return nil, err
+		}
+		access.Options = append(access.Options, kgo.Dialer(dialTLS(config)))
+	}
+	var account *account
+	if s.SASL.Mechanism == MSKIAM || s.MSKClusterARN != "" {
+		var err error
+		if account, err = newAccount(&s, servers); err != nil {
+			return nil, err
+		}
+	}
+	if s.MSKClusterARN != "" {
+		access.Resolve = account.resolver(&s)
+	}
+	if s.SASL.Mechanism != "" {
+		mechanism, err := s.SASL.mechanism(account, logger)
+		if err != nil {
+			return nil, err
+		}
+		access.Options = append(access.Options, kgo.SASL(mechanism))
+	}
+	return access, nil
+}
+
+// unused refuses a setting that would have no effect, since the user counts on it.
+func (s *Settings) unused() error {
+	m, oauth := s.SASL.Mechanism, &s.SASL.OAuth
+	hasUser := s.SASL.Username != "" || s.SASL.Password.IsSet()
+	switch {
+	case hasUser && m == "":
+		return blamef("sasl.mechanism", "a user name or password needs one, such as PLAIN or SCRAM-SHA-512")
+	case hasUser && m == MSKIAM:
+		return blamef("sasl.mechanism", "%s uses AWS credentials; remove the user name and password", m)
+	case (oauth.TokenURL != "" || oauth.CAFile != "" || len(oauth.Scopes)+len(oauth.Extensions) > 0) && m != OAuthBearer:
+		return blamef("sasl.mechanism", "the OAuth settings need %s", OAuthBearer)
+	case s.SASL.Kerberos != Kerberos{} && m != GSSAPI:
+		return blamef("sasl.mechanism", "the Kerberos settings need %s", GSSAPI)
+	case s.SASL.AWS != AWS{} && m != MSKIAM && s.MSKClusterARN == "":
+		return blamef("sasl.mechanism", "the AWS settings need %s, or the ARN of an MSK cluster", MSKIAM)
+	}
+	return nil
+}
+
+// rotating calls load now, and again for each call of the result. That falls back
+// on the last good value, since a file may be caught half written.
+func rotating[T any](load func() (T, error), logger *slog.Logger) (func() T, error) {
+	last, err := load()
+	var mu sync.Mutex
+	var logged string
+	return func() T {
+		mu.Lock()
+		defer mu.Unlock()
+		fresh, err := load()
+		if err == nil {
+			last, logged = fresh, ""
+		} else if err.Error() != logged {
+			logged = err.Error()
+			logger.Warn("Cannot read the changed credentials, so the last good ones stay in use", "err", err)
+		}
+		return last
+	}, err
+}
+
+// CredentialsError says that no credentials could be had, so the broker was never shown any.
+type CredentialsError struct {
+	What string // such as "an OAuth token"
+	Err  error
+}
+
+func (e *CredentialsError) Error() string { return fmt.Sprintf("get %s: %v", e.What, e.Err) }
+
+// noCredentials does not wrap err: a token server's time-out or hang-up would
+// pass for the broker's.
+func noCredentials(what string, err error) error {
+	return &lag.Fault{Reason: lag.Unauthenticated, Err: &CredentialsError{what, errors.New(err.Error())}}
+}

@@ -1,0 +1,111 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/jcmturner/gokrb5/v8/client"
+	"github.com/jcmturner/gokrb5/v8/config"
+	"github.com/jcmturner/gokrb5/v8/credentials"
+	"github.com/jcmturner/gokrb5/v8/keytab"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/kerberos"
+)
+
+// login makes a Kerberos client from files that have been read.
+type login func() (*client.Client, error)
+
+// gssapi logs in anew for each connection. Connections last, so that costs the
+// KDC little, and there is no ticket to renew and no stale keytab.
+type gssapi struct {
+	service string
+	login   func() login
+}
+
+func newKerberos(s *SASL, logger *slog.Logger) (sasl.Mechanism, error) {
+	current, err := rotating(s.readKerberos, logger)
+	return &gssapi{cmp.Or(s.Kerberos.ServiceName, "kafka"), current}, err
+}
+
+func (*gssapi) Name() string { return string(GSSAPI) }
+
+func (g *gssapi) Authenticate(ctx context.Context, host string) (sasl.Session, []byte, error) {
+	c, err := g.login()()
+	if err != nil {
+		return nil, nil, noCredentials("a Kerberos ticket", err)
+	}
+	defer c.Destroy() // the session needs only the ticket's key
+	session, first, err := kerberos.Auth{Client: c, Service: g.service}.AsMechanism().Authenticate(ctx, host)
+	if err != nil {
+		return nil, nil, noCredentials("a Kerberos ticket", err)
+	}
+	return session, first, nil
+}
+
+func (s *SASL) readKerberos() (login, error) {
+	k := &s.Kerberos
+	conf, err := readKrb5(cmp.Or(k.ConfigFile, os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf"))
+	if err != nil {
+		return nil, blame("sasl.kerberos.config_file", err)
+	}
+	// Active Directory does not answer FAST negotiation.
+	noFAST := client.DisablePAFXFAST(true)
+	if k.CacheFile != "" {
+		cache := new(credentials.CCache)
+		err := readBinary(k.CacheFile, "a ticket cache", cache.Unmarshal)
+		return func() (*client.Client, error) { return client.NewFromCCache(cache, conf, noFAST) }, blame("sasl.kerberos.cache_file", err)
+	}
+
+	user, realm, _ := strings.Cut(s.Username, "@")
+	realm = cmp.Or(realm, k.Realm, conf.LibDefaults.DefaultRealm)
+	switch {
+	case user == "":
+		return nil, blamef("sasl.username", "%s needs a principal, such as lag@EXAMPLE.COM", GSSAPI)
+	case realm == "":
+		return nil, blamef("sasl.kerberos.realm", "neither the principal nor the Kerberos configuration names a realm; give one")
+	case k.KeytabFile != "":
+		keys := keytab.New()
+		err := readBinary(k.KeytabFile, "a keytab", keys.Unmarshal)
+		return func() (*client.Client, error) { return client.NewWithKeytab(user, realm, keys, conf, noFAST), nil }, blame("sasl.kerberos.keytab_file", err)
+	case !s.Password.IsSet():
+		return nil, blamef("sasl.kerberos.keytab_file", "%s needs a keytab, a ticket cache or a password", GSSAPI)
+	}
+	secret, err := password{"sasl.password", s.Password}.read()
+	return func() (*client.Client, error) { return client.NewWithPassword(user, realm, secret, conf, noFAST), nil }, err
+}
+
+func readKrb5(path string) (*config.Config, error) {
+	text, err := ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	conf, err := config.NewFromString(text)
+	if _, harmless := errors.AsType[config.UnsupportedDirective](err); err != nil && !harmless {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return conf, nil
+}
+
+// readBinary keeps the library's errors to itself, since they quote the file's
+// keys. On a file that is cut short the library may panic.
+func readBinary(path, what string, unmarshal func([]byte) error) (err error) {
+	data, err := readFile(path)
+	if err != nil {
+		return err
+	}
+	damaged := fmt.Errorf("%s is not %s, or is cut short", path, what)
+	defer func() {
+		if recover() != nil {
+			err = damaged
+		}
+	}()
+	if unmarshal(data) != nil {
+		return damaged
+	}
+	return nil
+}

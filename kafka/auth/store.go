@@ -1,0 +1,213 @@
+package auth
+
+import (
+	"bytes"
+	"cmp"
+	"crypto"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pavlo-v-chernykh/keystore-go/v4"
+	"github.com/youmark/pkcs8"
+	"software.sslmate.com/src/go-pkcs12"
+)
+
+// source is a setting that gives certificates or a key, as a file or as PEM text.
+type source struct{ key, file, text string }
+
+func (s source) isSet() bool { return s.file != "" || s.text != "" }
+
+func (s source) String() string { return cmp.Or(s.file, "the PEM text") }
+
+// password is a secret, and the setting to blame if it is wrong.
+type password struct {
+	key string
+	Secret
+}
+
+func (p password) read() (string, error) {
+	text, err := p.Read()
+	return text, blame(p.key, err)
+}
+
+func (p password) wrong(what string) error {
+	if !p.IsSet() {
+		return blamef(p.key, "%s needs a password", what)
+	}
+	return blamef(p.key, "the password does not open %s", what)
+}
+
+// store is what a PEM, PKCS12 or JKS file holds.
+type store struct {
+	certs []*x509.Certificate
+	key   crypto.PrivateKey // the first, if there are several
+}
+
+// open tells the format from the content: Java, too, takes either kind of store
+// whatever type it is told. Without keyPassword it leaves keys alone.
+func (s source) open(storePassword password, keyPassword *password) (*store, error) {
+	data, err := []byte(s.text), error(nil)
+	if s.file != "" {
+		if data, err = readFile(s.file); err != nil {
+			return nil, blame(s.key, err)
+		}
+	}
+	found := &store{}
+	switch text := decode(data); {
+	case strings.Contains(text, "-----BEGIN"):
+		err = found.readPEM(s, text, keyPassword)
+	case bytes.HasPrefix(data, []byte{0xfe, 0xed, 0xfe, 0xed}):
+		err = found.readJKS(s, data, storePassword, keyPassword)
+	case found.addCert(data) == nil: // a lone certificate, as keytool -exportcert writes it
+	case bytes.HasPrefix(data, []byte{0x30}):
+		err = found.readPKCS12(s, data, storePassword)
+	default:
+		return nil, blamef(s.key, "%s is not PEM, PKCS12 or JKS", s)
+	}
+	if _, blamed := errors.AsType[*SettingError](err); err != nil && !blamed {
+		err = blamef(s.key, "%s: %w", s, err)
+	}
+	return found, err
+}
+
+func (s *store) addCert(der []byte) error {
+	cert, err := x509.ParseCertificate(der)
+	if err == nil {
+		s.certs = append(s.certs, cert)
+	}
+	return err
+}
+
+// pemEdge finds the lines around a block. In client.properties a block is all on
+// one line, and in a pasted one the lines are often indented.
+var pemEdge = regexp.MustCompile(`\s*(-----(?:BEGIN|END) [A-Z0-9 ]+-----)\s*`)
+
+func (s *store) readPEM(from source, text string, keyPassword *password) error {
+	rest, blocks := []byte(pemEdge.ReplaceAllString(text, "\n$1\n")), 0
+	for block, rest := pem.Decode(rest); block != nil; block, rest = pem.Decode(rest) {
+		var err error
+		switch blocks++; {
+		case block.Type == "CERTIFICATE":
+			err = s.addCert(block.Bytes)
+		case strings.HasSuffix(block.Type, "PRIVATE KEY") && keyPassword != nil && s.key == nil:
+			s.key, err = parseKey(from, block, keyPassword)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if blocks != strings.Count(text, "-----BEGIN") {
+		return errors.New("a PEM block is damaged or cut short")
+	}
+	return nil
+}
+
+func parseKey(from source, block *pem.Block, p *password) (crypto.PrivateKey, error) {
+	switch {
+	case block.Headers["DEK-Info"] != "":
+		return nil, errors.New("the key has OpenSSL's old encryption; convert it with openssl pkcs8 -topk8")
+	case block.Type == "RSA PRIVATE KEY":
+		return x509.ParsePKCS1PrivateKey(block.Bytes)
+	case block.Type == "EC PRIVATE KEY":
+		return x509.ParseECPrivateKey(block.Bytes)
+	case block.Type != "ENCRYPTED PRIVATE KEY":
+		return x509.ParsePKCS8PrivateKey(block.Bytes)
+	}
+	text, err := p.read()
+	if err != nil {
+		return nil, err
+	}
+	key, err := pkcs8.ParsePKCS8PrivateKey(block.Bytes, []byte(text))
+	switch {
+	case err == nil:
+		return key, nil
+	case text == "" || strings.Contains(err.Error(), "incorrect password"): // the library has no error values
+		return nil, p.wrong("the key in " + from.String())
+	}
+	return nil, fmt.Errorf("%w; encrypt the key anew with openssl pkcs8 -topk8 -v2 aes256", err)
+}
+
+func (s *store) readPKCS12(from source, data []byte, p password) error {
+	text, err := p.read()
+	if err != nil {
+		return err
+	}
+	if s.certs, err = pkcs12.DecodeTrustStore(data, text); err == nil {
+		return nil
+	}
+	key, first, others, keyErr := pkcs12.DecodeChain(data, text)
+	switch {
+	case keyErr == nil:
+		s.key, s.certs = key, append([]*x509.Certificate{first}, others...)
+		return nil
+	case errors.Is(keyErr, pkcs12.ErrIncorrectPassword):
+		return p.wrong(from.String())
+	case err.Error() == keyErr.Error():
+		return err
+	}
+	return fmt.Errorf("as a trust store: %w; as a key store: %w", err, keyErr)
+}
+
+func (s *store) readJKS(from source, data []byte, storePassword password, keyPassword *password) error {
+	text, err := storePassword.read()
+	if err != nil {
+		return err
+	}
+	jks := keystore.New(keystore.WithOrderedAliases())
+	switch err := jks.Load(bytes.NewReader(data), []byte(text)); {
+	case err == nil:
+	case err.Error() != "got invalid digest":
+		return err
+	case text != "": // the password only guards against damage, and Java reads a store without it
+		return storePassword.wrong(from.String())
+	}
+	for _, alias := range jks.Aliases() {
+		// An entry is of one kind, and asking for the other gives nothing.
+		certs, _ := jks.GetPrivateKeyEntryCertificateChain(alias)
+		if trusted, err := jks.GetTrustedCertificateEntry(alias); err == nil {
+			certs = append(certs, trusted.Certificate)
+		}
+		for _, cert := range certs {
+			if err := s.addCert(cert.Content); err != nil {
+				return fmt.Errorf("entry %q: %w", alias, err)
+			}
+		}
+		if keyPassword == nil || s.key != nil || !jks.IsPrivateKeyEntry(alias) {
+			continue
+		}
+		if text, err = keyPassword.read(); err != nil {
+			return err
+		}
+		entry, err := jks.GetPrivateKeyEntry(alias, []byte(text))
+		if err != nil {
+			return keyPassword.wrong("the key in " + from.String())
+		}
+		if s.key, err = x509.ParsePKCS8PrivateKey(entry.PrivateKey); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// chain returns the key's certificate and its issuers. A store also holds
+// certificates that it merely trusts, and in any order.
+func (s *store) chain() [][]byte {
+	signer, ok := s.key.(crypto.Signer)
+	if !ok {
+		return nil
+	}
+	public := signer.Public().(interface{ Equal(crypto.PublicKey) bool }) // as all of the standard library's are
+	next := func(c *x509.Certificate) bool { return public.Equal(c.PublicKey) }
+	var chain [][]byte
+	for left := slices.Clone(s.certs); slices.ContainsFunc(left, next); {
+		cert := left[slices.IndexFunc(left, next)]
+		chain, left = append(chain, cert.Raw), slices.DeleteFunc(left, cert.Equal)
+		next = func(issuer *x509.Certificate) bool { return cert.CheckSignatureFrom(issuer) == nil }
+	}
+	return chain
+}
