@@ -20,10 +20,17 @@ type ports struct {
 	configFile string
 }
 
+func validWeb(c config.Web) error {
+	if err := web.Validate(c.ConfigFile); err != nil {
+		return fmt.Errorf("--web.config.file: %w", err)
+	}
+	return nil
+}
+
 // listen opens the configured addresses, or else fallback.
 func listen(c config.Web, fallback string) (*ports, error) {
-	if err := web.Validate(c.ConfigFile); err != nil {
-		return nil, fmt.Errorf("--web.config.file: %w", err)
+	if err := validWeb(c); err != nil {
+		return nil, err
 	}
 	if len(c.Listeners) == 0 {
 		c.Listeners = []config.Listener{{Address: fallback}}

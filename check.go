@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"lag_exporter/internal/check"
+)
+
+// checkFailed is the exit code when the configuration is valid, and something
+// that it names does not work. An invalid one gives 1, as for every command.
+const checkFailed exitStatus = 2
+
+func checkCommand(app *kingpin.Application) command {
+	clause := app.Command("check", "Validate the configuration, try each cluster and checkpoint, and say what to fix. "+
+		"Exits with 1 if the configuration is invalid, and 2 if something else fails.")
+	var oneGroup bool
+	// From the environment, these would change what a script's check means.
+	group := clause.Flag("group", "Say whether this group or Spark query is in the metrics, and if not, why.").
+		NoEnvar().PlaceHolder("NAME").IsSetByUser(&oneGroup).String()
+	offline := clause.Flag("offline", "Only validate the configuration and the files that it names.").NoEnvar().Bool()
+	timeout := clause.Flag("timeout", "How long each step may take.").NoEnvar().Default("30s").Duration()
+
+	return command{clause, func(ctx context.Context, e *env) error {
+		c, err := e.flags.Load()
+		switch {
+		case err != nil:
+			return err
+		case *timeout <= 0:
+			return errors.New("--timeout: give more than 0, such as 30s")
+		case *offline && oneGroup:
+			return errors.New("--group: it asks the cluster, so leave out --offline")
+		}
+		if err := validWeb(c.Web); err != nil {
+			return err
+		}
+		report := check.Report{{Verdict: check.OK, Subject: "configuration", Text: "valid"}}
+		var targets []check.Target
+		for i := range c.Clusters {
+			collected, err := clusterConfig(c, &c.Clusters[i], e.logger)
+			if err != nil {
+				return err
+			}
+			targets = append(targets, check.Target{Settings: &c.Clusters[i], Shard: c.Shard, Collected: collected, Timeout: *timeout})
+		}
+		switch {
+		case oneGroup:
+			report = append(report, check.Group(ctx, targets, *group)...)
+		case !*offline:
+			report = append(report, check.All(ctx, targets)...)
+		}
+		if _, err := fmt.Fprint(e.stdout, report); err != nil || !report.Failed() {
+			return err
+		}
+		return checkFailed
+	}}
+}

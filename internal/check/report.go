@@ -1,0 +1,76 @@
+// Package check tries what a configuration names, and says what works and what
+// to fix. It asks what a collection asks, so it needs no further permission.
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Verdict is the first word of a line.
+type Verdict string
+
+// The verdicts. Only Fail makes the check fail.
+const (
+	OK   Verdict = "ok"
+	Note Verdict = "note" // something optional is missing
+	Warn Verdict = "warn" // it works, but may not be what the user wants
+	Fail Verdict = "FAIL"
+)
+
+// Line is one finding.
+type Line struct {
+	Verdict Verdict
+	Subject string
+	Text    string
+	Fix     string // may be empty
+}
+
+// Report is findings in the order that they are printed.
+type Report []Line
+
+// Failed reports whether any line is a failure.
+func (r Report) Failed() bool {
+	return slices.ContainsFunc(r, func(l Line) bool { return l.Verdict == Fail })
+}
+
+func (r Report) String() string {
+	var b strings.Builder
+	for _, l := range r {
+		fmt.Fprintf(&b, "%-4s  %s\n", l.Verdict, oneLine(l.Subject+": "+l.Text))
+		if l.Fix != "" {
+			fmt.Fprintf(&b, "      fix: %s\n", oneLine(l.Fix))
+		}
+	}
+	return b.String()
+}
+
+// oneLine keeps a server's message from starting a line or steering the terminal.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun = strings.Replace(noun+"s", "querys", "queries", 1)
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// some names the first few of many, in order.
+func some(names []string) string {
+	const shown = 3
+	names = slices.Sorted(slices.Values(names))
+	text := strings.Trim(strings.ReplaceAll(fmt.Sprintf("%q", names[:min(len(names), shown)]), `" "`, `", "`), "[]")
+	if len(names) > shown {
+		text += fmt.Sprintf(" and %d more", len(names)-shown)
+	}
+	return text
+}
