@@ -238,9 +238,9 @@ func (f *fixture) expectCost(t *testing.T, s *Source, lists, gets int64) {
 func render(readers []lag.Reader) string {
 	var lines []string
 	for _, r := range readers {
-		line := r.ID
+		line := []string{r.ID}
 		if r.Err != nil {
-			line += " !" + string(lag.ReasonOf(r.Err))
+			line = append(line, "!"+string(lag.ReasonOf(r.Err)))
 		}
 		for _, topic := range r.Topics {
 			for _, p := range topic.Partitions {
@@ -248,13 +248,13 @@ func render(readers []lag.Reader) string {
 				if offset == "" {
 					offset = fmt.Sprint(p.Offset)
 				}
-				line += fmt.Sprintf(" %s/%d=%s", topic.Topic, p.Partition, offset)
 				if p.Planned != p.Offset {
-					line += fmt.Sprint(">", p.Planned)
+					offset = fmt.Sprint(offset, ">", p.Planned)
 				}
+				line = append(line, fmt.Sprintf("%s/%d=%s", topic.Topic, p.Partition, offset))
 			}
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(line, " "))
 	}
 	return strings.Join(lines, "; ")
 }

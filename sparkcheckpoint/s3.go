@@ -88,7 +88,7 @@ func (a *s3Account) connect(ctx context.Context) (*s3.Client, error) {
 func newRetryer() aws.Retryer {
 	return retry.NewStandard(func(o *retry.StandardOptions) {
 		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
-			return rand.N(100 * time.Millisecond << attempt), nil //nolint:gosec // jitter
+			return rand.N(100 * time.Millisecond << attempt), nil
 		})
 	})
 }
@@ -137,7 +137,7 @@ func (s *s3Store) scan(ctx context.Context, dir, after string, limit int) ([]ent
 	entries, next, err := s.page(ctx, s3.ListObjectsV2Input{
 		Prefix:     &dir,
 		StartAfter: aws.String(dir + after),
-		MaxKeys:    aws.Int32(int32(min(limit, maxPageSize))), //nolint:gosec // bounded by min
+		MaxKeys:    aws.Int32(int32(min(limit, maxPageSize))),
 	})
 	return entries, next != nil, err
 }

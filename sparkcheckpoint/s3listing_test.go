@@ -46,12 +46,12 @@ func cannedStore(tb testing.TB, body string) (*s3Store, *s3.Client) {
 }
 
 func TestListingAgreesWithTheSDK(t *testing.T) {
-	var content string
+	var content strings.Builder
 	for i, key := range []string{"1", "a&amp;lt;b", "&lt;Contents&gt;&lt;/Contents&gt;", "&#34;&apos;&#x9;é", " spaced "} {
-		content += listedFile("d/"+key, i)
+		content.WriteString(listedFile("d/"+key, i))
 	}
-	content += "\n<Contents>\n <Size>3</Size>\n <Owner><ID>o</ID></Owner>\n <Key>d/reordered</Key>\n <LastModified>2024-05-06T07:08:09Z</LastModified>\n</Contents>"
-	store, client := cannedStore(t, listing(content+"<IsTruncated>true</IsTruncated><NextContinuationToken>n</NextContinuationToken>"))
+	content.WriteString("\n<Contents>\n <Size>3</Size>\n <Owner><ID>o</ID></Owner>\n <Key>d/reordered</Key>\n <LastModified>2024-05-06T07:08:09Z</LastModified>\n</Contents>")
+	store, client := cannedStore(t, listing(content.String()+"<IsTruncated>true</IsTruncated><NextContinuationToken>n</NextContinuationToken>"))
 
 	want, err := client.ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: &store.bucket})
 	must(t, err)

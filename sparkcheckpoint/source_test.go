@@ -63,6 +63,25 @@ func TestHungStoreCostsOnlyItselfAndOneFullWait(t *testing.T) {
 	}
 }
 
+func TestSlowStoreIsWaitedForAgainOnceItHasAnswered(t *testing.T) {
+	t.Parallel()
+	f := s3Fixture(t).put(committed("", 1, 1))
+	s := f.source(t)
+	expect(t, s, "q t/0=10")
+	heal := f.hang(always)
+	if got, _ := readWithin(t, s, 50*time.Millisecond); got != "q !timeout" {
+		t.Errorf("read %q, want a timeout", got)
+	}
+	f.on(func(http.ResponseWriter, *http.Request) bool {
+		time.Sleep(2 * briefWait)
+		return false
+	})
+	heal()
+	s.Read(t.Context())
+	s.watches[0].queries[0].reading.wait(t.Context())
+	expectEventually(t, s, "q t/0=10")
+}
+
 func TestManyHungCheckpointsDoNotStarveTheirBucket(t *testing.T) {
 	f := s3Fixture(t).put(queriesIn("well"))
 	for i := range 2 * s3Parallelism {

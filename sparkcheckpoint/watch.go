@@ -79,7 +79,6 @@ func (w *watch) read(r round) []lag.Reader {
 		reader := q.reader()
 		if errors.Is(reader.Err, errGone) {
 			gone++
-			w.walkAfter = w.retry
 			continue
 		}
 		readers = append(readers, reader)
@@ -87,7 +86,7 @@ func (w *watch) read(r round) []lag.Reader {
 
 	err := w.walkErr
 	if err == nil && gone == len(w.finds) {
-		err = noCheckpoint(w.location.url(""))
+		err, w.walkAfter = noCheckpoint(w.location.url("")), w.retry
 	}
 	// A location that is itself a checkpoint has spoken for itself.
 	if _, isCheckpoint := w.finds[""]; err != nil && (!isCheckpoint || gone > 0) {
@@ -136,7 +135,7 @@ func (w *watch) adoptWalk() bool {
 	w.walking, w.walkErr, w.walkedAt = nil, result.err, result.ended
 	w.retry = min(walkRetry+time.Duration(result.folders)*walkRetryPerFolder, walkInterval)
 	w.walkAfter = walkInterval
-	if result.err != nil || len(result.finds) == 0 {
+	if result.err != nil {
 		w.walkAfter = w.retry
 	}
 
