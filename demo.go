@@ -48,5 +48,5 @@ func runDemo(ctx context.Context, e *env) error {
 
 Press Ctrl-C to stop.
 `, ports.listeners[0].Addr())
-	return serve(ctx, e, c, ports)
+	return serve(ctx, e, c, ports, func() (*config.Config, error) { return c, nil })
 }

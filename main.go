@@ -61,7 +61,7 @@ func newApp(e *env) (*kingpin.Application, []command) {
 	app.Version(version.Print(program)).HelpFlag.Short('h')
 	e.flags, e.logging = config.AddFlags(app), &promslog.Config{Writer: e.stderr}
 	promslogflag.AddFlags(app, e.logging)
-	return app, []command{serveCommand(app), demoCommand(app)}
+	return app, []command{serveCommand(app), demoCommand(app), checkCommand(app)}
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {

@@ -28,7 +28,7 @@ func serveCommand(app *kingpin.Application) command {
 		if err != nil {
 			return err
 		}
-		return serve(ctx, e, c, ports)
+		return serve(ctx, e, c, ports, e.flags.Load)
 	}}
 }
 
@@ -40,8 +40,8 @@ type service struct {
 	mux       *http.ServeMux
 }
 
-// serve runs the exporter until ctx ends.
-func serve(ctx context.Context, e *env, c *config.Config, ports *ports) error {
+// serve runs the exporter until ctx ends. On SIGHUP it takes what reload returns.
+func serve(ctx context.Context, e *env, c *config.Config, ports *ports, reload func() (*config.Config, error)) error {
 	defer ports.close()
 	clusters, err := openClusters(c, e.logger)
 	if err != nil {
@@ -57,6 +57,7 @@ func serve(ctx context.Context, e *env, c *config.Config, ports *ports) error {
 		closeClusters(s.collector.Clusters())
 	}()
 	go s.collector.Run()
+	defer s.reloadOnHangup(c, reload, nil)()
 
 	s.mux.Handle("GET /metrics", s.collector)
 	for _, probe := range []string{"GET /-/healthy", "GET /-/ready"} {
