@@ -2,9 +2,11 @@ package main
 
 import (
 	"log/slog"
+	"slices"
 
 	"lag_exporter/collector"
 	"lag_exporter/internal/config"
+	"lag_exporter/internal/zookeeper"
 	"lag_exporter/kafka"
 	"lag_exporter/kafka/auth"
 )
@@ -19,11 +21,24 @@ func clusterConfig(all *config.Config, c *config.Cluster, logger *slog.Logger) (
 	if err != nil {
 		return collector.ClusterConfig{}, err
 	}
-	keepGroup := func(id string) bool { return c.Groups.Keep(id) && all.Shard.Keep(id) }
+	keep := func(id string) bool { return c.Groups.Keep(id) && all.Shard.Keep(id) }
+	keepGroup := func(id string) bool {
+		return keep(id) && (len(c.KafkaGroups) == 0 || slices.ContainsFunc(c.KafkaGroups, func(f config.Filter) bool { return f.Keep(id) }))
+	}
+	var sources []collector.Source
+	for _, z := range c.ZooKeepers {
+		sources = append(sources, zookeeper.New(zookeeper.Config{
+			Servers: z.Servers, Path: z.Path, Timeout: z.Timeout,
+			KeepGroup: func(id string) bool { return keep(id) && z.Groups.Keep(id) }, KeepTopic: c.Topics.Keep,
+		}))
+	}
 	return collector.ClusterConfig{
 		Name:        c.Name,
 		Kafka:       kafka.Config{Servers: c.Servers, Options: access.Options, Resolve: access.Resolve, KeepGroup: keepGroup, KeepTopic: c.Topics.Keep},
 		Checkpoints: c.Checkpoints,
+		KeepQuery:   keep,
+		Sources:     sources,
+		AllEnds:     all.BurrowMetrics,
 		Policy:      all.Policy(c.Name),
 		MaxLookups:  all.MaxLookups,
 		Logger:      logger,

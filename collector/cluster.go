@@ -27,12 +27,14 @@ type Source interface {
 }
 
 // ClusterConfig is all that is collected together with one Kafka cluster. The
-// cluster sets the hooks in Kafka, and applies Kafka's filters to Checkpoints.
+// cluster sets the hooks in Kafka, and applies Kafka's topic filter to Checkpoints.
 type ClusterConfig struct {
 	Name        string // may be empty
 	Kafka       kafka.Config
 	Checkpoints []sparkcheckpoint.Location
-	Sources     []Source // further ones; the cluster closes them
+	KeepQuery   func(id string) bool // may be nil
+	Sources     []Source             // further ones; the cluster closes them
+	AllEnds     bool                 // snapshots hold the end of every partition, read by a group or not
 	Policy      lag.Policy
 	MaxLookups  int // per collection
 	Logger      *slog.Logger
@@ -48,12 +50,16 @@ type Cluster struct {
 	metrics  *selfMetrics
 	faults   *ledger
 
+	allEnds   bool
+	forgotten forgotten
+
 	collecting sync.Mutex
 }
 
 // NewCluster returns a cluster. It connects on its first collection.
 func NewCluster(config ClusterConfig) (*Cluster, error) {
 	c := &Cluster{name: config.Name, sources: config.Sources, tracker: lag.NewTracker(config.Policy), metrics: newSelfMetrics(config.Name)}
+	c.allEnds = config.AllEnds
 	logger := config.Logger
 	if config.Name != "" {
 		logger = logger.With("cluster", config.Name)
@@ -61,7 +67,7 @@ func NewCluster(config ClusterConfig) (*Cluster, error) {
 	c.faults = newLedger(logger, c.metrics.errors)
 	if len(config.Checkpoints) > 0 {
 		spark, err := sparkcheckpoint.New(config.Checkpoints, sparkcheckpoint.Options{
-			KeepQuery: config.Kafka.KeepGroup,
+			KeepQuery: config.KeepQuery,
 			KeepTopic: config.Kafka.KeepTopic,
 			OnRequest: func(operation string) { c.metrics.storeRequests.WithLabelValues(operation).Inc() },
 		})
@@ -104,10 +110,10 @@ func (c *Cluster) Collect(ctx context.Context) *lag.Snapshot {
 	began := time.Now()
 
 	// Positions first: read after the log ends, they could be beyond them.
-	readers := c.positions(ctx)
+	readers := c.forgotten.without(c.positions(ctx))
 	logsCtx, cancel := kafka.Share(ctx, 0.85)
 	defer cancel()
-	logs := c.kafka.Logs(logsCtx, c.tracker.Wanted(readers))
+	logs := c.kafka.Logs(logsCtx, c.withAllTopics(logsCtx, c.tracker.Wanted(readers)))
 	c.tracker.Observe(lag.MillisOf(time.Now()), readers, logs)
 	brokers, err := c.kafka.Health()
 	if err == nil {
@@ -116,6 +122,7 @@ func (c *Cluster) Collect(ctx context.Context) *lag.Snapshot {
 
 	s := c.tracker.Snapshot()
 	s.Cluster, s.Brokers, s.Err = c.name, brokers, err
+	c.keepEnds(s, logs)
 	if !errors.Is(ctx.Err(), context.Canceled) { // a shutdown is no fault
 		c.report(s)
 	}

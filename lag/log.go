@@ -13,6 +13,17 @@ type Log struct {
 	Partitions []Extent // by partition number; nil if not known
 }
 
+// Ends returns the end of each partition, or Unknown where it could not be read.
+func (l *Log) Ends() []int64 {
+	ends := make([]int64, len(l.Partitions))
+	for i, e := range l.Partitions {
+		if ends[i] = e.End; e.At == 0 {
+			ends[i] = Unknown
+		}
+	}
+	return ends
+}
+
 // Extent is the range of offsets that one partition holds.
 type Extent struct {
 	Start, End    int64

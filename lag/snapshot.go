@@ -44,6 +44,7 @@ type Broker struct {
 type LogEnd struct {
 	Topic string
 	Sum   int64
+	Ends  []int64 // by partition; nil unless the collection was asked for them
 }
 
 // Group returns the group of that Name, or failing that of that ID, or nil.

@@ -127,7 +127,7 @@ func (t *Tracker) Snapshot() *Snapshot {
 		g.judge(&s.Groups[i], t.now)
 	}
 	for _, topic := range t.topics {
-		s.Logs = append(s.Logs, LogEnd{topic.name, topic.endSum()})
+		s.Logs = append(s.Logs, LogEnd{Topic: topic.name, Sum: topic.endSum()})
 	}
 	slices.SortFunc(s.Logs, func(a, b LogEnd) int { return strings.Compare(a.Topic, b.Topic) })
 	return s

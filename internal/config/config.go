@@ -31,8 +31,9 @@ type Config struct {
 	Notifiers []notify.Config `yaml:"notifiers"`
 
 	// These belong to one process, and no reload changes them.
-	Shard Shard `yaml:"-"`
-	Web   Web   `yaml:"-"`
+	Shard         Shard `yaml:"-"`
+	Web           Web   `yaml:"-"`
+	BurrowMetrics bool  `yaml:"-"` // the burrow_kafka_ families too
 }
 
 // Default returns the settings that hold unless a user gives others. It has no cluster.
@@ -52,6 +53,18 @@ type Cluster struct {
 	Groups      Filter                     `yaml:"groups"`
 	Topics      Filter                     `yaml:"topics"`
 	Checkpoints []sparkcheckpoint.Location `yaml:"checkpoints"`
+
+	// Only Burrow's file spells these, one for each of its consumer modules.
+	KafkaGroups []Filter    `yaml:"-"` // if there are any, a group in Kafka must pass one too
+	ZooKeepers  []ZooKeeper `yaml:"-"`
+}
+
+// ZooKeeper is a tree of consumers that keep their offsets there.
+type ZooKeeper struct {
+	Servers []string
+	Path    string
+	Timeout time.Duration
+	Groups  Filter
 }
 
 // Metrics chooses among the series.

@@ -58,6 +58,7 @@ func (c *Cluster) validate() error {
 		each("servers", c.Servers, validateServer),
 		connection,
 		each("checkpoints", c.Checkpoints, validateCheckpoint),
+		each("zookeepers", c.ZooKeepers, validateZooKeeper),
 	)
 }
 
@@ -68,6 +69,11 @@ func validateServer(addr *string) error {
 		require(err == nil && host != "" && !strings.ContainsAny(host, "/ \t\"'") && isPort(port, 1),
 			"", "%q is not a broker's address; write it as host:port, such as broker1:9092", *addr),
 	)
+}
+
+func validateZooKeeper(z *ZooKeeper) error {
+	ok := len(z.Servers) > 0 && each("", z.Servers, validateServer) == nil
+	return require(ok, "servers", "name each ZooKeeper server as host:port, such as zookeeper1:2181")
 }
 
 func validateCheckpoint(l *sparkcheckpoint.Location) error {
