@@ -161,6 +161,7 @@ func (k *Kafka) Client(t testing.TB, options ...kgo.Opt) *kgo.Client {
 	t.Helper()
 	client, err := kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(strings.Split(k.Bootstrap(Plaintext), ",")...),
+		kgo.WithContext(t.Context()), // Or closing would try for minutes to leave a group whose brokers are gone.
 		kgo.DisableClientMetrics(),
 		kgo.MetadataMinAge(pollInterval),
 	}, options...)...)

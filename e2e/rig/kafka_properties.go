@@ -49,11 +49,11 @@ func (k *Kafka) controllerProperties(options KafkaOptions, quorum string) map[st
 }
 
 func (k *Kafka) withCommonProperties(properties map[string]string, options KafkaOptions) map[string]string {
-	protocols := "CONTROLLER:PLAINTEXT," + Plaintext + ":PLAINTEXT"
+	protocols := []string{"CONTROLLER:PLAINTEXT", Plaintext + ":PLAINTEXT"}
 	for name, protocol := range options.Listeners {
-		protocols += "," + name + ":" + protocol
+		protocols = append(protocols, name+":"+protocol)
 	}
-	properties["listener.security.protocol.map"] = protocols
+	properties["listener.security.protocol.map"] = strings.Join(protocols, ",")
 
 	replicas := strconv.Itoa(min(options.Brokers, 3))
 	for _, topic := range []string{"offsets.topic", "transaction.state.log", "share.coordinator.state.topic"} {

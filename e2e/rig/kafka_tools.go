@@ -46,7 +46,8 @@ func (k *Kafka) describedLag(t testing.TB, class string, args []string) map[Part
 	}
 	lags := map[Partition]int64{}
 	var header []string
-	for line := range strings.Lines(k.Tool(class, args...).Run(t)) {
+	output := k.Tool(class, args...).Run(t)
+	for line := range strings.Lines(output) {
 		fields := strings.Fields(line)
 		if strings.HasPrefix(line, "GROUP ") {
 			header = fields
@@ -60,6 +61,9 @@ func (k *Kafka) describedLag(t testing.TB, class string, args []string) map[Part
 		if numberErr == nil && lagErr == nil {
 			lags[Partition{row["GROUP"], row["TOPIC"], number}] = lag
 		}
+	}
+	if len(lags) == 0 {
+		t.Fatalf("no lag in the output of %s:\n%s", class, output)
 	}
 	return lags
 }

@@ -4,6 +4,7 @@ package rig
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -118,7 +119,24 @@ func (p *Process) Log(t testing.TB) string {
 	return string(text)
 }
 
-// Signal sends a signal, such as SIGSTOP, SIGCONT or SIGHUP.
+// Freeze hangs the process, as kill -STOP does, until thaw is called. It returns
+// once every thread has stopped; until then the process could still answer.
+func (p *Process) Freeze(t testing.TB) (thaw func()) {
+	t.Helper()
+	p.Signal(t, syscall.SIGSTOP)
+	p.Until(t, func() error {
+		threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", p.PID()))
+		for _, thread := range threads {
+			if status, _ := os.ReadFile(thread); !strings.Contains(string(status), "State:\tT") {
+				err = errors.New(p.name + " still runs")
+			}
+		}
+		return err
+	})
+	return func() { p.Signal(t, syscall.SIGCONT) }
+}
+
+// Signal sends a signal, such as SIGHUP.
 func (p *Process) Signal(t testing.TB, signal syscall.Signal) {
 	t.Helper()
 	Check(t, p.cmd.Process.Signal(signal))
