@@ -3,15 +3,22 @@ GOLANGCI_LINT_VERSION := v2.12.2
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION))
 
 # Without this the AWS SDK asks a metadata address for credentials.
-test race e2e e2e-compat bench: export AWS_EC2_METADATA_DISABLED := true
+test race soak e2e e2e-compat bench: export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build test race lint e2e e2e-compat bench
+.PHONY: build test race soak lint e2e e2e-compat bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath .
 
 test:
 	go test ./...
+
+# The packages that share state between goroutines, and the short soak.
+race:
+	go test -race . ./collector ./sparkcheckpoint ./internal/notify
+
+soak:
+	go test -v -count=1 -timeout 1h -run Soak . -soak 20000
 
 lint:
 	$(GOLANGCI_LINT) run

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lag_exporter/internal/testcluster"
+)
+
+var soakCollections = flag.Int("soak", 300, "collections in the soak test")
+
+// churn makes groups, topics, members, checkpoints and faults come and go.
+type churn struct {
+	*testcluster.Fixture
+	t           *testing.T
+	rng         *rand.Rand
+	checkpoints string
+	serial      int
+	undo        []func() // one for each thing that exists, oldest first
+	healBroker  func()
+}
+
+func (c *churn) step() {
+	c.Produce("base", c.rng.Int32N(3), 1)
+	c.serial++
+	name := fmt.Sprint("n", c.serial)
+	switch roll := c.rng.IntN(100); {
+	case roll < 30:
+		c.Commit("steady", "base", testcluster.Offsets{c.rng.Int32N(3): c.rng.Int64N(int64(c.serial))})
+	case roll < 50:
+		c.addReader(name)
+	case roll < 55:
+		member := c.Join(testcluster.MemberConfig{Group: name, Topics: []string{"base"}, KIP848: roll%2 == 0})
+		c.undo = append(c.undo, func() { member.Leave(); c.deleteGroup(name) })
+	case roll < 60:
+		c.addCheckpoint(name)
+	case roll < 63:
+		keys := []kmsg.Key{kmsg.ListOffsets, kmsg.OffsetFetch, kmsg.DescribeGroups, kmsg.Fetch}
+		c.Fake.Fault(kfake.Fault{Keys: keys[c.rng.IntN(len(keys)):][:1], Err: kerr.RequestTimedOut})
+	case roll < 65 && c.healBroker == nil:
+		broker := c.rng.Int32N(3)
+		if c.healBroker = func() { c.Heal(broker) }; c.rng.IntN(4) == 0 {
+			c.Hang(broker)
+		} else {
+			c.Refuse(broker)
+		}
+	case roll < 85:
+		c.heal()
+	}
+	c.keepAtMost(30)
+}
+
+func (c *churn) addReader(name string) {
+	c.CreateTopic(name, 4)
+	c.ProduceAt(name, 0, testcluster.Times(20, time.Now().Add(-time.Hour), time.Minute)...)
+	c.Commit(name, name, testcluster.Offsets{0: c.rng.Int64N(25), 1: 0})
+	c.undo = append(c.undo, func() { c.deleteGroup(name); c.DeleteTopic(name) })
+}
+
+func (c *churn) addCheckpoint(name string) {
+	dir := filepath.Join(c.checkpoints, name)
+	for file, text := range map[string]string{"offsets/0": "v1\n{}\n" + `{"base":{"0":0}}`, "commits/0": "v1\n{}"} {
+		path := filepath.Join(dir, file)
+		c.Must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)))
+	}
+	c.undo = append(c.undo, func() { c.Must(os.RemoveAll(dir)) })
+}
+
+func (c *churn) deleteGroup(name string) {
+	_, err := kadm.NewClient(c.Kafka).DeleteGroup(c.t.Context(), name)
+	if !errors.Is(err, kerr.GroupIDNotFound) {
+		c.Must(err)
+	}
+}
+
+func (c *churn) heal() {
+	if c.healBroker != nil {
+		c.healBroker()
+		c.healBroker = nil
+	}
+}
+
+func (c *churn) keepAtMost(n int) {
+	for ; len(c.undo) > n; c.undo = c.undo[1:] {
+		c.undo[0]()
+	}
+}
+
+// validScrape returns the unlabelled gauges of a scrape on a new connection,
+// and fails if it holds a duplicate or a number that is not known.
+func (p *process) validScrape(timeout string) map[string]float64 {
+	req, _ := http.NewRequestWithContext(p.t.Context(), http.MethodGet, p.url+"/metrics", nil)
+	req.Header.Set("X-Prometheus-Scrape-Timeout-Seconds", timeout)
+	req.Close = true
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(resp.Body)
+	if err != nil || resp.StatusCode != http.StatusOK {
+		p.t.Fatalf("%s: %v", resp.Status, err)
+	}
+	gauges, seen := map[string]float64{}, map[string]bool{}
+	for name, family := range families {
+		for _, m := range family.Metric {
+			series, value := name, m.GetGauge().GetValue()
+			for _, l := range m.Label {
+				series += " " + l.GetValue()
+			}
+			if seen[series] || value < 0 || math.IsNaN(value) || math.IsInf(value, 0) {
+				p.t.Fatalf("%s = %v; a duplicate: %v", series, value, seen[series])
+			}
+			seen[series], gauges[series] = true, value
+		}
+	}
+	return gauges
+}
+
+func TestSoakEndsWhereItBegan(t *testing.T) {
+	c := &churn{Fixture: testcluster.New(t, testcluster.Config{Brokers: 3}), t: t, rng: rand.New(rand.NewPCG(1, 2)), checkpoints: t.TempDir()}
+	c.CreateTopic("base", 3)
+	c.Commit("steady", "base", testcluster.Offsets{0: 0, 1: 0, 2: 0})
+	c.addCheckpoint("lasting")
+	c.undo = nil
+	p := startProgram(t, nil, "--kafka.server="+strings.Join(c.Addrs(), ","), "--spark.checkpoint=spark="+c.checkpoints)
+
+	// soak churns, clears up, and returns the least of each gauge once all is quiet.
+	soak := func(collections int) map[string]float64 {
+		for range collections {
+			c.step()
+			p.validScrape("1")
+		}
+		c.heal()
+		c.keepAtMost(0)
+		for deadline := time.Now().Add(time.Minute); p.validScrape("10")["lag_exporter_groups"] != 2; time.Sleep(50 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatal("groups linger: ", p.get("/metrics"))
+			}
+		}
+		least := p.validScrape("10")
+		for range 50 {
+			for name, value := range p.validScrape("10") {
+				least[name] = min(least[name], value)
+			}
+		}
+		return least
+	}
+	before, after := soak(100), soak(*soakCollections)
+	// Connections open on first use, so the slack is the few that one broker can have.
+	for name, slack := range map[string]float64{"go_memstats_next_gc_bytes": 2 << 20, "go_goroutines": 12, "process_open_fds": 8} {
+		if t.Logf("%s: %.0f before, %.0f after", name, before[name], after[name]); after[name] > before[name]+slack {
+			t.Errorf("%s grew", name)
+		}
+	}
+	p.terminate()
+}
