@@ -80,8 +80,11 @@ func (p *contender) converge(t *testing.T, c *cluster) {
 			fmt.Printf("time lag complete: collection %d, %.0f look-ups\n", n, done)
 		}
 		if complete && done == before {
-			fmt.Printf("search ended: collection %d, %.0f look-ups\n", n-1, done)
+			fmt.Printf("no more look-ups: collection %d, %.0f in all\n", n, done)
 			return
+		}
+		if !complete && n%20 == 0 {
+			fmt.Printf("collection %d: %d positions dated, %.0f look-ups\n", n, dated, done)
 		}
 		before = done
 	}
