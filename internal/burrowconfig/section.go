@@ -1,0 +1,204 @@
+package burrowconfig
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cast"
+
+	"lag_exporter/internal/config"
+	"lag_exporter/kafka/auth"
+)
+
+// reading is one pass over a file. It keeps the first error, so that a mapping
+// reads as a list of settings, and notes which keys had an effect.
+type reading struct {
+	root      section
+	path      string
+	envPrefix string // empty if the environment does not count
+	used      map[string]bool
+	err       error
+}
+
+func newReading(path string, values tree) *reading {
+	r := &reading{path: path, used: map[string]bool{}}
+	r.root = section{reading: r, values: values}
+	return r
+}
+
+// section is a table of the file. One that the file lacks is empty.
+type section struct {
+	*reading
+	name   string // the last part of key
+	key    string
+	values tree
+}
+
+func (s section) keyOf(name string) string { return strings.TrimPrefix(s.key+"."+name, ".") }
+
+func (s section) child(name string) section {
+	name = strings.ToLower(name)
+	values, ok := s.values[name].(tree)
+	if !ok && s.values[name] != nil {
+		s.fail(name, "give a table of settings here, such as [%s.NAME]", cmp.Or(s.key, name))
+	}
+	return section{reading: s.reading, name: name, key: s.keyOf(name), values: values}
+}
+
+// modules returns the tables in the table of that name, in order.
+func (s section) modules(kind string) []section {
+	var modules []section
+	all := s.child(kind)
+	for _, name := range slices.Sorted(maps.Keys(all.values)) {
+		modules = append(modules, all.child(name))
+	}
+	return modules
+}
+
+// sole returns the one module of a kind; without any, that is "default".
+func (s section) sole(kind string) section {
+	modules := append(s.modules(kind), s.child(kind).child("default"))
+	if len(modules) > 2 {
+		s.fail(kind, "there may be only one %s module", kind)
+	}
+	modules[0].text("class-name") // there is one class
+	return modules[0]
+}
+
+// profile returns the table that the key of the same name points to, and whether it does.
+func (s section) profile(kind string) (section, bool) {
+	name := s.text(kind)
+	return s.root.child(kind).child(name), name != ""
+}
+
+// definedProfile is profile for those that mean nothing when they are empty.
+func (s section) definedProfile(kind string) (section, bool) {
+	profile, named := s.profile(kind)
+	if named && profile.values == nil {
+		s.fail(kind, "there is no section [%s]; add it, or correct the name", profile.key)
+	}
+	return profile, named
+}
+
+var envSpelling = strings.NewReplacer(".", "_", "-", "_")
+
+// override returns the variable that stands in for a key, and its value.
+func (r *reading) override(key string) (variable, value string) {
+	if r.envPrefix == "" {
+		return "", ""
+	}
+	variable = strings.ToUpper(envSpelling.Replace(r.envPrefix + "_" + key))
+	return variable, os.Getenv(variable)
+}
+
+// place names a key as the user gave it.
+func (r *reading) place(key string) string {
+	if variable, value := r.override(key); value != "" {
+		return variable
+	}
+	return r.path + ": " + key
+}
+
+func (s section) fail(name, format string, args ...any) {
+	if s.err == nil {
+		s.err = fmt.Errorf("%s: %w", s.place(s.keyOf(name)), fmt.Errorf(format, args...))
+	}
+}
+
+// peek returns a value, or nil, without counting it as used.
+func (s section) peek(name string) any {
+	if _, value := s.override(s.keyOf(name)); value != "" {
+		return value
+	}
+	return s.values[name]
+}
+
+// get converts a value as Burrow does. No message shows it: it may be a secret.
+func get[T any](s section, name string, fallback T, convert func(any) (T, error), wanted string) T {
+	s.used[s.keyOf(name)] = true
+	value := s.peek(name)
+	if value == nil {
+		return fallback
+	}
+	converted, err := convert(value)
+	if err != nil {
+		s.fail(name, "give %s", wanted)
+	}
+	return converted
+}
+
+// verbatim keeps the spaces around a value, which may be part of a password or pattern.
+func (s section) verbatim(name string) string {
+	return get(s, name, "", cast.ToStringE, "text in quotes")
+}
+
+func (s section) text(name string) string { return strings.TrimSpace(s.verbatim(name)) }
+
+func (s section) secret(name string) auth.Secret { return auth.Secret{Text: s.verbatim(name)} }
+
+func (s section) flag(name string) bool { return get(s, name, false, cast.ToBoolE, "true or false") }
+
+func (s section) number(name string, fallback int) int {
+	return get(s, name, fallback, cast.ToIntE, "a whole number")
+}
+
+func (s section) seconds(name string, fallback int) time.Duration {
+	return time.Duration(get(s, name, int32(fallback), cast.ToInt32E, "a whole number of seconds")) * time.Second
+}
+
+// addresses also splits on commas, as MSK prints its brokers with them.
+func (s section) addresses(name string) []string {
+	list := get(s, name, nil, cast.ToStringSliceE, `a list, such as ["host1:9092", "host2:9092"]`)
+	if list == nil {
+		return nil
+	}
+	return strings.Fields(strings.ReplaceAll(strings.Join(list, " "), ",", " "))
+}
+
+func (s section) secrets(name string) map[string]auth.Secret {
+	secrets := map[string]auth.Secret{}
+	for key, text := range get(s, name, nil, cast.ToStringMapStringE, "a table, or in the environment a JSON object") {
+		secrets[key] = auth.Secret{Text: text}
+	}
+	return secrets
+}
+
+// groups takes the lists in their present spelling, or that of Burrow before 1.3.5.
+func (s section) groups() config.Filter {
+	return config.Filter{Include: s.pattern("group-allowlist", "group-whitelist"), Exclude: s.pattern("group-denylist", "group-blacklist")}
+}
+
+func (s section) pattern(name, old string) *regexp.Regexp {
+	text := s.verbatim(name)
+	if oldText := s.verbatim(old); text == "" {
+		name, text = old, oldText
+	} else if oldText != "" && oldText != text {
+		s.fail(old, "%s is its new name, and says something else; keep one of the two", name)
+	}
+	pattern, err := config.Pattern(text)
+	if err != nil {
+		s.fail(name, "%w", err)
+	}
+	return pattern
+}
+
+// unused returns, in order, the keys below s that nothing has read.
+func (s section) unused() []string {
+	var keys []string
+	for _, name := range slices.Sorted(maps.Keys(s.values)) {
+		if _, isTable := s.values[name].(tree); s.used[s.keyOf(name)] {
+			continue
+		} else if isTable {
+			keys = append(keys, s.child(name).unused()...)
+		} else {
+			keys = append(keys, s.keyOf(name))
+		}
+	}
+	return keys
+}
