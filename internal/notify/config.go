@@ -1,10 +1,8 @@
-// Package notify tells people when a group needs attention, by HTTP or email.
 package notify
 
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
 	"regexp"
 	"strings"
@@ -99,8 +97,8 @@ func word(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
 // Validate returns the first thing that is wrong, as an [*auth.SettingError]
 // with the YAML key. It reads the files that c names, and contacts nobody.
 func (c *Config) Validate() error {
-	d := c.WithDefaults()
-	return d.check()
+	_, err := newNotifier(*c)
+	return err
 }
 
 // check needs the defaults filled in.
@@ -114,6 +112,8 @@ func (c *Config) check() error {
 		require(c.Format == "" || c.Format == "json" || c.Format == "slack", "format", "give json or slack"),
 		require(c.Class != HTTP || c.URL.IsSet(), "url", "give the address to send to, or a server for email"),
 		require(c.Class != Email || c.Server != "", "server", "name the mail server, such as smtp.example.com"),
+		require(!*c.SendClose || c.TemplateOpen == "" || c.TemplateClose != "" || c.Class == Null,
+			"template_close", "a receiver with a template of its own needs one for the close too"),
 	)
 }
 
@@ -135,14 +135,6 @@ func blame(key string, err error) error {
 
 // Validate checks a list of notifiers. Its keys begin with an index, as in "[0].url".
 func Validate(configs []Config) error {
-	named := map[string]bool{}
-	for i, c := range configs {
-		name := c.WithDefaults().Name
-		err := cmp.Or(c.Validate(), require(!named[name], "name", fmt.Sprintf("two notifiers are named %q; give each a name of its own", name)))
-		if blamed, ok := errors.AsType[*auth.SettingError](err); ok {
-			return blame(fmt.Sprintf("[%d].%s", i, blamed.Key), blamed.Err)
-		}
-		named[name] = true
-	}
-	return nil
+	_, err := newNotifiers(configs)
+	return err
 }

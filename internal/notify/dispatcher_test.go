@@ -1,0 +1,218 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/testutil"
+
+	"lag_exporter/lag"
+)
+
+// world runs a dispatcher on a simulated clock, and takes the place of its receivers.
+type world struct {
+	*Dispatcher
+	t   *testing.T
+	log strings.Builder
+
+	mu      sync.Mutex
+	current []*lag.Snapshot
+	asked   int
+	answer  func(ctx context.Context, notifier string, m message) error // nil accepts
+	got     []string
+	ids     []string
+}
+
+func simulate(t *testing.T, configs []Config, story func(*world)) {
+	synctest.Test(t, func(t *testing.T) {
+		w := &world{t: t}
+		w.Dispatcher = New(t.Context(), func(context.Context) ([]*lag.Snapshot, error) {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.asked++
+			return w.current, nil
+		}, prometheus.NewRegistry(), slog.New(slog.NewTextHandler(&w.log, nil)))
+		go w.Run()
+		w.configure(configs...)
+		story(w)
+	})
+}
+
+type inbox struct {
+	*world
+	name string
+}
+
+func (b inbox) send(ctx context.Context, m message) error {
+	m.Group = unmask(m.Group)
+	if b.answer != nil {
+		if err := b.answer(ctx, b.name, m); err != nil {
+			return err
+		}
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.got, b.ids = append(b.got, fmt.Sprint(b.name, " ", m.Event, " ", m.Group, " ", m.Result.Status)), append(b.ids, m.ID)
+	return nil
+}
+
+func (w *world) configure(configs ...Config) {
+	for i := range configs {
+		configs[i].Class = Null
+	}
+	notifiers, err := newNotifiers(configs)
+	check(w.t, err)
+	for _, n := range notifiers {
+		n.sender = inbox{w, n.Name}
+	}
+	w.replace(notifiers)
+	synctest.Wait()
+}
+
+// show lets a snapshot stand for some minutes, and returns what arrived meanwhile.
+func (w *world) show(minutes time.Duration, s *lag.Snapshot) []string {
+	w.mu.Lock()
+	w.current, w.got = []*lag.Snapshot{s}, nil
+	w.mu.Unlock()
+	time.Sleep(minutes * time.Minute)
+	synctest.Wait()
+	return w.got
+}
+
+// expect is show for messages whose order does not matter.
+func (w *world) expect(minutes time.Duration, s *lag.Snapshot, want ...string) {
+	w.t.Helper()
+	equal(w.t, strings.Join(slices.Sorted(slices.Values(w.show(minutes, s))), ", "), strings.Join(want, ", "))
+}
+
+func (w *world) count(notifier, result string) int {
+	return int(testutil.ToFloat64(w.results.WithLabelValues(notifier, result)))
+}
+
+func only(status lag.Status) *lag.Snapshot { return snapshot(group("g", status)) }
+
+var errDown = errors.New("down")
+
+func TestAnIncidentOpensRemindsEscalatesAndCloses(t *testing.T) {
+	simulate(t, []Config{{Name: "n"}}, func(w *world) {
+		w.expect(5, only(lag.OK))
+		w.expect(60, only(lag.Warn), "n open g WARN")
+		w.expect(1, only(lag.Warn), "n open g WARN")
+		w.expect(5, only(lag.Stop), "n open g ERR")
+		w.expect(5, only(lag.Warn))
+		w.expect(5, only(lag.Stop))
+		w.expect(5, only(lag.OK), "n close g OK")
+		w.expect(1, only(lag.Stop), "n open g ERR")
+		equal(t, len(slices.Compact(w.ids[:4])), 1)
+		equal(t, len(w.ids[4]) == 36 && w.ids[4] != w.ids[0], true)
+		equal(t, w.count("n", sent), 5)
+	})
+}
+
+func TestEachNotifierFollowsItsOwnSettings(t *testing.T) {
+	simulate(t, []Config{
+		{Name: "err", Threshold: 3},
+		{Name: "often", SendInterval: 2 * time.Minute, SendClose: new(false)},
+		{Name: "once", SendOnce: true, SendInterval: time.Minute},
+		{Name: "other", Groups: Groups{Include: regexp.MustCompile("^x")}},
+		{Name: "unless", Groups: Groups{Exclude: regexp.MustCompile("g")}},
+	}, func(w *world) {
+		w.expect(3, only(lag.Warn), "often open g WARN", "often open g WARN", "once open g WARN")
+		w.expect(1, only(lag.OK), "once close g OK")
+		w.expect(1, only(lag.Warn), "often open g WARN", "once open g WARN")
+		w.expect(1, only(lag.Stall), "err open g ERR", "often open g ERR")
+		w.expect(1, only(lag.OK), "err close g OK", "once close g OK")
+		equal(t, len(slices.Compact(w.ids)), 2)
+	})
+}
+
+func TestThresholdOneReportsHealthyGroupsWithoutAnIncident(t *testing.T) {
+	simulate(t, []Config{{Name: "n", Threshold: 1}}, func(w *world) {
+		w.expect(61, only(lag.OK), "n open g OK", "n open g OK")
+		w.expect(1, only(lag.Stop), "n open g ERR")
+		w.expect(2, only(lag.OK), "n close g OK", "n open g OK")
+		w.expect(2, snapshot())
+		equal(t, w.ids[0]+w.ids[1]+w.ids[4], "")
+		equal(t, len(w.incidents), 0)
+	})
+}
+
+func TestAnIncidentOutlastsNotKnowing(t *testing.T) {
+	with := func(c lag.Condition) *lag.Snapshot {
+		s := only(lag.OK)
+		s.Groups[0].Topics[0].Conditions = c
+		return s
+	}
+	simulate(t, []Config{{Name: "n"}}, func(w *world) {
+		w.expect(1, only(lag.Stop), "n open g ERR")
+		w.expect(90, snapshot(lag.Group{ID: "g", Name: "g", Err: errDown}))
+		w.expect(90, only(lag.Unjudged))
+		w.expect(90, with(lag.StaleEnd))
+		w.expect(90, with(lag.UnknownEnd))
+		w.expect(90, with(lag.MissingTopic))
+		w.expect(90, &lag.Snapshot{Cluster: "prod", Err: errDown})
+		w.expect(1, snapshot(), "n close g NOTFOUND")
+		equal(t, w.ids[1], w.ids[0])
+	})
+}
+
+func TestADeletedTopicDoesNotHoldAnIncidentOpen(t *testing.T) {
+	s := only(lag.OK)
+	s.Groups[0].Topics = append(s.Groups[0].Topics, lag.Topic{Name: "retired", Conditions: lag.MissingTopic, Lag: lag.Unknown})
+	simulate(t, []Config{{Name: "n"}}, func(w *world) {
+		w.expect(1, only(lag.Stop), "n open g ERR")
+		w.expect(1, s, "n close g OK")
+	})
+}
+
+func TestAReloadKeepsIncidents(t *testing.T) {
+	simulate(t, []Config{{Name: "kept"}, {Name: "removed"}}, func(w *world) {
+		w.expect(1, only(lag.Stop), "kept open g ERR", "removed open g ERR")
+		equal(t, w.Replace([]Config{{Class: "pigeon"}}) != nil, true)
+		w.configure(Config{Name: "kept", Threshold: 3}, Config{Name: "added"})
+		equal(t, strings.Join(w.got[2:], ", "), "added open g ERR")
+		w.expect(1, only(lag.OK), "added close g OK", "kept close g OK")
+		equal(t, len(slices.Compact(w.ids)), 1)
+	})
+}
+
+func TestAfterAReloadAGroupIsGoneOnlyOnceItCouldHaveBeenFound(t *testing.T) {
+	query := group("s3://b/q", lag.Stop)
+	query.Kind = lag.Spark
+	simulate(t, []Config{{Name: "n"}}, func(w *world) {
+		w.expect(1, snapshot(query), "n open s3://b/q ERR")
+		w.expect(1, &lag.Snapshot{Cluster: "prod", Err: errDown})
+		w.configure(Config{Name: "n"})
+		w.expect(3, snapshot())
+		w.expect(30, &lag.Snapshot{Cluster: "prod", Brokers: []lag.Broker{{Err: errDown}}})
+		w.expect(30, snapshot(lag.Group{Name: "s3://b", Kind: lag.Spark, Err: errDown}))
+		w.expect(6, snapshot(), "n close s3://b/q NOTFOUND")
+	})
+}
+
+func TestRemovingAClusterClosesItsIncidents(t *testing.T) {
+	simulate(t, []Config{{Name: "n"}}, func(w *world) {
+		w.expect(1, only(lag.Stop), "n open g ERR")
+		w.expect(1, &lag.Snapshot{Cluster: "other"}, "n close g NOTFOUND")
+	})
+}
+
+func TestSnapshotsAreAskedForOnlyAsNotifiersNeedThem(t *testing.T) {
+	simulate(t, nil, func(w *world) {
+		w.expect(60, snapshot())
+		equal(t, w.asked, 0)
+		w.configure(Config{Interval: 24 * time.Hour})
+		w.expect(60, snapshot())
+		equal(t, w.asked, 7)
+	})
+}

@@ -1,0 +1,131 @@
+package notify
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"os"
+	"slices"
+
+	"lag_exporter/kafka/auth"
+)
+
+// notifier is a valid Config, with its defaults, and its way to deliver.
+type notifier struct {
+	Config
+	sender sender // nil for the class Null
+}
+
+type sender interface {
+	// send makes one attempt at a masked message. Its error holds no secret.
+	send(context.Context, message) error
+}
+
+// refusal is a failure that another attempt would not mend.
+type refusal struct{ error }
+
+func newNotifiers(configs []Config) ([]*notifier, error) {
+	var notifiers []*notifier
+	for i, c := range configs {
+		n, err := newNotifier(c)
+		if err == nil && slices.ContainsFunc(notifiers, func(other *notifier) bool { return other.Name == n.Name }) {
+			err = blame("name", fmt.Errorf("two notifiers are named %q; give each a name of its own", n.Name))
+		}
+		if blamed, ok := errors.AsType[*auth.SettingError](err); ok {
+			return nil, blame(fmt.Sprintf("[%d].%s", i, blamed.Key), blamed.Err)
+		}
+		notifiers = append(notifiers, n)
+	}
+	return notifiers, nil
+}
+
+// newNotifier fails with an [*auth.SettingError].
+func newNotifier(c Config) (*notifier, error) {
+	n := &notifier{Config: c.WithDefaults()}
+	if err := n.check(); err != nil {
+		return nil, err
+	}
+	extras, err := readAll("extras", n.Extras)
+	if err != nil {
+		return nil, err
+	}
+	if _, err = n.Password.Read(); err != nil {
+		return nil, blame("password", err)
+	}
+	switch n.Class {
+	case HTTP:
+		n.sender, err = newWebhook(&n.Config, extras)
+	case Email:
+		n.sender, err = newMailer(&n.Config)
+	}
+	return n, err
+}
+
+// attempt reads secrets anew, so that a rotated one needs no restart.
+func (n *notifier) attempt(ctx context.Context, m message) error {
+	extras, err := readAll("extras", n.Extras)
+	if err != nil || n.sender == nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, n.Timeout)
+	defer cancel()
+	return n.sender.send(ctx, m.masked(extras))
+}
+
+func readAll(key string, secrets map[string]auth.Secret) (map[string]string, error) {
+	values := make(map[string]string, len(secrets))
+	for _, name := range slices.Sorted(maps.Keys(secrets)) {
+		value, err := secrets[name].Read()
+		if err != nil {
+			return nil, blame(key+"."+name, err)
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+func (c *Config) tls() (*tls.Config, error) {
+	config := &tls.Config{InsecureSkipVerify: c.NoVerify}
+	if c.ExtraCA == "" {
+		return config, nil
+	}
+	pem, err := auth.ReadText(c.ExtraCA)
+	if err == nil {
+		config.RootCAs, err = x509.SystemCertPool()
+	}
+	if err == nil && !config.RootCAs.AppendCertsFromPEM([]byte(pem)) {
+		err = fmt.Errorf("%s holds no PEM certificate", c.ExtraCA)
+	}
+	return config, blame("extra_ca", err)
+}
+
+// withoutAddress says what went wrong with a connection in our own words. The
+// libraries' errors quote the address or the answer, and either may hold a secret.
+func withoutAddress(err error) error {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):
+		return errors.New("no answer within the timeout")
+	case is[*net.DNSError](err):
+		return errors.New("the host name could not be resolved")
+	case is[x509.HostnameError](err):
+		return errors.New("the certificate is for another host")
+	case is[*tls.CertificateVerificationError](err):
+		return errors.New("the certificate has expired or is not trusted; give its authority as extra_ca")
+	case errors.Is(err, io.EOF):
+		return errors.New("the receiver closed the connection")
+	}
+	if call, ok := errors.AsType[*os.SyscallError](err); ok {
+		return call
+	}
+	return errors.New("the exchange broke off; check the port, the proxy, and whether the receiver expects TLS")
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
