@@ -25,7 +25,7 @@ func checkCommand(app *kingpin.Application) command {
 	timeout := clause.Flag("timeout", "How long each step may take.").NoEnvar().Default("30s").Duration()
 
 	return command{clause, func(ctx context.Context, e *env) error {
-		c, err := e.flags.Load()
+		c, err := e.load()
 		switch {
 		case err != nil:
 			return err

@@ -27,6 +27,7 @@ const program = "lag_exporter"
 // env is what every command is given.
 type env struct {
 	flags          *config.Flags
+	burrow         *burrowMode
 	logging        *promslog.Config
 	logger         *slog.Logger
 	stdout, stderr io.Writer
@@ -61,12 +62,14 @@ func newApp(e *env) (*kingpin.Application, []command) {
 	app.Version(version.Print(program)).HelpFlag.Short('h')
 	e.flags, e.logging = config.AddFlags(app), &promslog.Config{Writer: e.stderr}
 	promslogflag.AddFlags(app, e.logging)
+	e.burrow = addBurrowFlags(app)
 	return app, []command{serveCommand(app), demoCommand(app), checkCommand(app)}
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	e := &env{stdout: stdout, stderr: stderr}
 	app, commands := newApp(e)
+	args = respellBurrowFlag(args)
 	name, err := app.Parse(args)
 	if err != nil {
 		return fail(stderr, fmt.Errorf("%w; see %s --help", nameFlag(app, args, err), program))

@@ -20,15 +20,18 @@ const defaultListen = ":11001"
 
 func serveCommand(app *kingpin.Application) command {
 	return command{app.Command("serve", "Serve /metrics.").Default(), func(ctx context.Context, e *env) error {
-		c, err := e.flags.Load()
+		c, err := e.load()
 		if err != nil {
+			return err
+		}
+		if err := e.logAsBurrow(); err != nil {
 			return err
 		}
 		ports, err := listen(c.Web, defaultListen)
 		if err != nil {
 			return err
 		}
-		return serve(ctx, e, c, ports, e.flags.Load)
+		return serve(ctx, e, c, ports, e.load)
 	}}
 }
 
@@ -64,9 +67,11 @@ func serve(ctx context.Context, e *env, c *config.Config, ports *ports, reload f
 		s.mux.HandleFunc(probe, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK\n") })
 	}
 	e.logger.Info("Starting", "version", version.Info(), "clusters", len(clusters))
-	return ports.serve(ctx, s.mux, e.logger)
+	return ports.serve(ctx, s.withBurrowAPI(c, s.mux), e.logger)
 }
 
 func (s *service) collectorOptions(c *config.Config) collector.Options {
-	return collector.Options{Interval: c.Interval, Gatherer: s.registry, Owners: c.Metrics.Owners, MaxPositions: c.Metrics.MaxPositions}
+	return collector.Options{
+		Interval: c.Interval, Gatherer: s.registry, Owners: c.Metrics.Owners, MaxPositions: c.Metrics.MaxPositions, Families: burrowFamilies(c),
+	}
 }

@@ -213,7 +213,7 @@ func (t *trial) failures(noun string, errs map[string]error) {
 func (t *trial) checkpoints(ctx context.Context) []lag.Reader {
 	var all []lag.Reader
 	for _, l := range t.Collected.Checkpoints {
-		readers := t.queries(ctx, l, t.Collected.Kafka.KeepGroup)
+		readers := t.queries(ctx, l, t.Collected.KeepQuery)
 		subject := fmt.Sprintf("checkpoint %q", l.URL)
 		if readable := len(readers) - t.unreadable("checkpoint", readers); readable > 0 {
 			t.add(OK, subject, "read "+count(readable, "query"), "")
