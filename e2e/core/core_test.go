@@ -48,6 +48,10 @@ func TestKafka(t *testing.T) {
 		"DeletedTopicStaysDeletedDespiteAutoCreation": deletedTopicStaysDeletedDespiteAutoCreation,
 		"SparkLagIsWhatARestartReads":                 sparkLagIsWhatARestartReads,
 		"HungStoreCostsOnlyItsQueriesAndHeals":        hungStoreCostsOnlyItsQueriesAndHeals,
+		"OpenFirstBatchCountsFromTheInitialOffsets":   openFirstBatchCountsFromTheInitialOffsets,
+		"WatchedArrivalOutranksFalseTimestamps":       watchedArrivalOutranksFalseTimestamps,
+		"HeadroomIsRetentionLessTheOldestUnreadAge":   headroomIsRetentionLessTheOldestUnreadAge,
+		"AddedPartitionCountsOnceItHasACommit":        addedPartitionCountsOnceItHasACommit,
 		"QueriesWrittenForMSKGiveTheRightValues":      queriesWrittenForMSKGiveTheRightValues,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -160,3 +160,43 @@ func deletedRecordsCountAsExpiredNotAsLag(t *testing.T, kafka *rig.Kafka) {
 		return errors.Join(s.Is(rig.Lag("OffsetLag", name), 30), s.Is(rig.Group("expired_records", name), 60))
 	})
 }
+
+func watchedArrivalOutranksFalseTimestamps(t *testing.T, kafka *rig.Kafka) {
+	const group = "stamps"
+	ages := map[string]time.Duration{"stamps-past": 48 * time.Hour, "stamps-future": -50 * time.Minute}
+	for topic := range ages {
+		kafka.CreateTopic(t, topic, 1)
+		kafka.Commit(t, group, topic, 0)
+	}
+	exporter := export(t, kafka, group)
+	before := exporter.Scrape(t).Began
+	for topic, age := range ages {
+		kafka.Send(t, aged(topic, 10, age)...)
+	}
+	exporter.Scrape(t)
+	bracket := time.Since(before)
+
+	for topic := range ages {
+		timeLag := rig.Lag("EstimatedTimeLag", group).With("topic", topic)
+		exporter.Await(t, func(s rig.Scrape) error {
+			rig.Check(t, waited(s, timeLag, before, bracket+time.Second))
+			return s.Between(timeLag, 3, rig.Patience.Seconds())
+		})
+	}
+}
+
+func headroomIsRetentionLessTheOldestUnreadAge(t *testing.T, kafka *rig.Kafka) {
+	const name = "headroom"
+	kafka.CreateTopic(t, name, 1)
+	altered, err := kafka.Admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "retention.ms", Value: new("18000000")}}, name)
+	rig.Check(t, err)
+	rig.Check(t, altered[0].Err)
+	kafka.Send(t, aged(name, 10, 4*time.Hour)...)
+	kafka.Send(t, aged(name, 10, 2*time.Hour)...)
+	kafka.Commit(t, name, name, 15)
+
+	export(t, kafka, name).Await(t, func(s rig.Scrape) error {
+		const left = 3 * 3600 // Five hours less two.
+		return s.Between(rig.Group("retention_headroom_seconds", name), left-400, left+150)
+	})
+}

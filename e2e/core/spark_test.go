@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"testing/fstest"
@@ -88,6 +90,39 @@ func sparkLagIsWhatARestartReads(t *testing.T, kafka *rig.Kafka) {
 	export(t, kafka, "s3://", store.Flag(), "--spark.checkpoint=s3://checkpoints/").Await(t, func(s rig.Scrape) error {
 		return s.Is(rig.Group("offsets", "s3://checkpoints/jobs/enrich"), 118)
 	})
+}
+
+// From Spark 4.2 on this also covers version 2 of the offset log; earlier
+// releases ignore the setting.
+func openFirstBatchCountsFromTheInitialOffsets(t *testing.T, kafka *rig.Kafka) {
+	const name = "first-batch"
+	kafka.CreateTopic(t, name, 2)
+	kafka.Produce(t, name, 30, 20)
+	checkpoint := t.TempDir()
+	spark := rig.StartSpark(t, rig.SparkOptions{Kafka: kafka, Topic: name, Checkpoint: checkpoint, Conf: map[string]string{
+		"spark.sql.streaming.offsetLog.formatVersion": "2",
+	}})
+	release := spark.HoldBatch(t, func() {})
+	kafka.Produce(t, name, 1)
+
+	exporter := export(t, kafka, name, "--spark.checkpoint="+name+"="+checkpoint)
+	exporter.Await(t, func(s rig.Scrape) error {
+		return errors.Join(
+			s.Is(rig.Lag("SumOffsetLag", name), 51),
+			s.Is(rig.Metric("spark_checkpoint_inflight_records"), 50),
+			s.Is(rig.Metric("spark_checkpoint_planned_batch_id"), 0),
+			s.Lacks(rig.Metric("spark_checkpoint_committed_batch_id")))
+	})
+	release()
+	exporter.Await(t, func(s rig.Scrape) error {
+		return errors.Join(s.Is(rig.Lag("SumOffsetLag", name), 0), s.Is(rig.Group("offsets", name), 51))
+	})
+
+	offsets, err := os.ReadFile(filepath.Join(checkpoint, "offsets", "0"))
+	rig.Check(t, err)
+	if spark.Release == rig.SparkRelease && !bytes.HasPrefix(offsets, []byte("v2\n")) {
+		t.Errorf("Spark did not write version 2:\n%s", offsets)
+	}
 }
 
 // finishedBatch returns the files of a checkpoint at the given offset of partition 0.

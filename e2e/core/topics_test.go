@@ -69,3 +69,23 @@ func deletedTopicStaysDeletedDespiteAutoCreation(t *testing.T, kafka *rig.Kafka)
 		t.Error("the exporter brought the deleted topic back")
 	}
 }
+
+func addedPartitionCountsOnceItHasACommit(t *testing.T, kafka *rig.Kafka) {
+	const name = "widened"
+	kafka.CreateTopic(t, name, 1)
+	kafka.Produce(t, name, 10)
+	kafka.Commit(t, name, name, 4)
+	exporter := export(t, kafka, name)
+	sum := rig.Lag("SumOffsetLag", name)
+	exporter.Await(t, func(s rig.Scrape) error { return s.Is(sum, 6) })
+
+	added, err := kafka.Admin.CreatePartitions(t.Context(), 1, name)
+	rig.Check(t, errors.Join(err, added.Error()))
+	rig.Eventually(t, func() error {
+		producer := kafka.Client(t, kgo.RecordPartitioner(kgo.ManualPartitioner()))
+		return producer.ProduceSync(t.Context(), rig.Records(name, 0, 30)...).FirstErr()
+	})
+	rig.Check(t, exporter.Scrape(t).Is(sum, 6))
+	kafka.Commit(t, name, name, 4, 10)
+	rig.Check(t, exporter.Scrape(t).Is(sum, 26))
+}

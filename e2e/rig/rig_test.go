@@ -10,6 +10,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
 
 func TestPrometheusScrapesAlertmanager(t *testing.T) {
@@ -17,6 +20,26 @@ func TestPrometheusScrapesAlertmanager(t *testing.T) {
 	prometheus := StartPrometheus(t,
 		"scrape_configs: [{job_name: rig, scrape_interval: 1s, static_configs: [{targets: ['"+alertmanager.Addr+"']}]}]")
 	prometheus.Await(t, "alertmanager_build_info")
+}
+
+func TestFurtherListenerAsksForItsOwnCredentials(t *testing.T) {
+	kafka := StartKafka(t, KafkaOptions{
+		Listeners:  map[string]string{"USERS": "SASL_PLAINTEXT"},
+		FormatArgs: []string{"--add-scram", "SCRAM-SHA-256=[name=reader,password=dummy]"},
+		Properties: map[string]string{
+			"listener.name.users.sasl.enabled.mechanisms":        "SCRAM-SHA-256",
+			"listener.name.users.scram-sha-256.sasl.jaas.config": "org.apache.kafka.common.security.scram.ScramLoginModule required;",
+		},
+	})
+	ping := func(password string) error {
+		return kafka.Client(t,
+			kgo.SeedBrokers(kafka.Bootstrap("USERS")),
+			kgo.SASL(scram.Auth{User: "reader", Pass: password}.AsSha256Mechanism())).Ping(t.Context())
+	}
+	Check(t, ping("dummy"))
+	if ping("wrong") == nil {
+		t.Error("a wrong password was accepted")
+	}
 }
 
 func TestChildDiesWithAKilledTestBinary(t *testing.T) {

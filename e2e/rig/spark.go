@@ -38,6 +38,8 @@ type SparkOptions struct {
 // Spark is one run of a query, in local mode.
 type Spark struct {
 	*Process
+	Release string
+
 	hold string
 }
 
@@ -77,10 +79,13 @@ func StartSpark(t testing.TB, options SparkOptions) *Spark {
 	for key, value := range conf {
 		args = append(args, "-D"+key+"="+value)
 	}
-	spark := &Spark{hold: filepath.Join(t.TempDir(), "hold")}
+	spark := &Spark{
+		Release: cmp.Or(options.Release, os.Getenv("E2E_SPARK"), SparkRelease),
+		hold:    filepath.Join(t.TempDir(), "hold"),
+	}
 	args = append(args, "Query", options.Kafka.Bootstrap(Plaintext), options.Topic, options.Checkpoint, spark.hold)
 
-	command := Java("Spark", sparkClasspath(t, cmp.Or(options.Release, os.Getenv("E2E_SPARK"), SparkRelease)), args...)
+	command := Java("Spark", sparkClasspath(t, spark.Release), args...)
 	command.Env = append(command.Env, "SPARK_LOCAL_IP=127.0.0.1", "SPARK_LOCAL_HOSTNAME=localhost")
 	spark.Process = command.Start(t)
 	return spark
