@@ -1,0 +1,48 @@
+# An example for the rules in deploy/prometheus; see docs/alerts.md.
+route:
+  receiver: tickets
+  # One notification for each group, however many topics it reads.
+  group_by: [alertname, cluster_name, groupId]
+  group_wait: 30s
+  group_interval: 5m
+  repeat_interval: 24h
+  routes:
+    # One such route for each team. The exporter's configuration gives groups the label.
+    - matchers: [team="payments"]
+      receiver: payments-tickets
+      routes:
+        - matchers: [notify="page"]
+          receiver: payments-pager
+          repeat_interval: 4h
+    # Groups of no team above, and the exporter itself.
+    - matchers: [notify="page"]
+      receiver: pager
+      repeat_interval: 4h
+
+inhibit_rules:
+  # A reader that has stopped lags, of course.
+  - source_matchers: [alertname=~"KafkaConsumerStopped|KafkaConsumerAbandoned"]
+    target_matchers: [alertname=~"KafkaConsumerFallingBehind|KafkaConsumerTimeLagHigh|KafkaConsumerOffsetLagHigh"]
+    equal: [cluster_name, groupId, topic]
+  - source_matchers: [alertname="KafkaConsumerOffsetLagHigh", severity="critical"]
+    target_matchers: [alertname="KafkaConsumerOffsetLagHigh", severity="warning"]
+    equal: [cluster_name, groupId, topic]
+  # One page for a blind exporter, and no ticket for each group.
+  - source_matchers: [alertname=~"LagExporterClusterUnreachable|LagExporterSeesNothing"]
+    target_matchers: [alertname=~"KafkaConsumerUnreadable|KafkaConsumerLagUnknown"]
+    equal: [cluster_name]
+
+# Replace the webhooks with your own pagerduty_configs, slack_configs and so on.
+receivers:
+  - name: pager
+    webhook_configs:
+      - url: http://127.0.0.1:5001/pager
+  - name: tickets
+    webhook_configs:
+      - url: http://127.0.0.1:5001/tickets
+  - name: payments-pager
+    webhook_configs:
+      - url: http://127.0.0.1:5001/payments-pager
+  - name: payments-tickets
+    webhook_configs:
+      - url: http://127.0.0.1:5001/payments-tickets
