@@ -27,10 +27,11 @@ func awkwardIDs() iter.Seq2[string, message] {
 	return func(yield func(string, message) bool) {
 		random := rand.New(rand.NewPCG(5, 1))
 		for range 300 {
-			id := "g"
+			chosen := []string{"g"}
 			for range random.IntN(8) {
-				id += pieces[random.IntN(len(pieces))]
+				chosen = append(chosen, pieces[random.IntN(len(pieces))])
 			}
+			id := strings.Join(chosen, "")
 			g := group(id, lag.Stop)
 			g.Topics[0].Name, g.Owners[0].ClientID = id, id
 			if !yield(id, about(opening, g)) {

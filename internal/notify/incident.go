@@ -73,7 +73,7 @@ func (i *incident) gone(s *lag.Snapshot, name string, now time.Time) bool {
 	}
 	brokerDown := slices.ContainsFunc(s.Brokers, func(b lag.Broker) bool { return b.Err != nil })
 	// A source that cannot be listed shows as one unreadable group.
-	sourceDown := slices.ContainsFunc(s.Groups, func(g lag.Group) bool {
+	sourceDown := (i.kind == lag.Spark || i.kind == lag.ZooKeeper) && slices.ContainsFunc(s.Groups, func(g lag.Group) bool {
 		return g.Err != nil && g.Kind == i.kind && lag.ReasonOf(g.Err) != lag.NotFound &&
 			(g.Kind == lag.ZooKeeper || strings.HasPrefix(name, g.Name+"/"))
 	})
