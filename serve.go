@@ -60,7 +60,7 @@ func serve(ctx context.Context, e *env, c *config.Config, ports *ports, reload f
 		closeClusters(s.collector.Clusters())
 	}()
 	go s.collector.Run()
-	defer s.reloadOnHangup(c, reload, nil)()
+	defer s.reloadOnHangup(c, reload, s.startNotifiers(ctx, c))()
 
 	s.mux.Handle("GET /metrics", s.collector)
 	for _, probe := range []string{"GET /-/healthy", "GET /-/ready"} {
