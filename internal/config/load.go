@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"lag_exporter/sparkcheckpoint"
 )
@@ -85,7 +84,7 @@ func (s *spelling) complete(c *Config) error {
 			cluster.Servers = []string{"localhost:9092"}
 		}
 		cluster.Servers = splitList(cluster.Servers)
-		cluster.SASL.OAuth.Scopes = strings.FieldsFunc(strings.Join(cluster.SASL.OAuth.Scopes, " "), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+		cluster.SASL.OAuth.Scopes = splitList(strings.Fields(strings.Join(cluster.SASL.OAuth.Scopes, " ")))
 	}
 	return c.Validate()
 }

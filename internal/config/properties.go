@@ -65,7 +65,7 @@ func applyClientConfig(c *Cluster) (map[string]string, error) {
 func (p *clientConfig) apply(c *Cluster) {
 	if c.Servers == nil && c.MSKClusterARN == "" && p.get("bootstrap.servers").value != "" {
 		p.set("servers", &c.Servers, "bootstrap.servers")
-		c.Servers = strings.Fields(listenerPrefix.ReplaceAllString(c.Servers[0], ""))
+		c.Servers[0] = listenerPrefix.ReplaceAllString(c.Servers[0], "")
 	}
 	p.set("client_id", &c.ClientID, "client.id")
 
@@ -183,10 +183,10 @@ func (p *clientConfig) applyOAuth(s *auth.SASL, options map[string]string) {
 	if s.OAuth.Extensions != nil {
 		return
 	}
-	s.OAuth.Extensions = map[string]string{}
+	extensions := map[string]string{}
 	for name, value := range options {
 		if name, ok := strings.CutPrefix(name, "extension_"); ok {
-			s.OAuth.Extensions[name] = value
+			extensions[name], s.OAuth.Extensions = value, extensions
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -81,6 +82,8 @@ func (f *file) fill(v reflect.Value, n *yaml.Node, key string) error {
 	switch {
 	case len(f.lines) > maxSettings:
 		return require(false, key, "the file has more than %d settings", maxSettings)
+	case strings.HasPrefix(n.Tag, "!") && !strings.HasPrefix(n.Tag, "!!"): // it would vanish from the value
+		return require(false, key, "a value starts with !; put it in quotes")
 	case isNull(n):
 		return nil
 	case v.Kind() == reflect.Pointer && v.Type() != reflect.TypeFor[*regexp.Regexp]():
@@ -138,19 +141,24 @@ func (f *file) fillSection(v reflect.Value, n *yaml.Node, key string) error {
 }
 
 func (f *file) fillEntry(section reflect.Value, name string, n *yaml.Node, key string) error {
-	key = join(key, name)
 	if section.Kind() == reflect.Struct {
 		field, ok := fieldsOf(section.Type())[name]
-		if !ok {
-			return require(false, key, "unknown key; %v", expected(section))
+		// The first two are not quoted, since they are a password as often as a key.
+		switch {
+		case ok:
+			return f.fill(section.FieldByIndex(field.Index), n, join(key, name))
+		case strings.Contains(name, ":"):
+			return require(false, key, "put a space after the colon of each key")
+		case isNull(n) && section.Type() == reflect.TypeFor[auth.Secret]():
+			return require(false, key, "a key has no value; put a secret that starts with { in quotes")
 		}
-		return f.fill(section.FieldByIndex(field.Index), n, key)
+		return require(false, join(key, name), "unknown key; %v", expected(section))
 	}
 	if section.IsNil() {
 		section.Set(reflect.MakeMap(section.Type()))
 	}
 	item := reflect.New(section.Type().Elem()).Elem()
-	err := f.fill(item, n, key)
+	err := f.fill(item, n, join(key, name))
 	section.SetMapIndex(reflect.ValueOf(name).Convert(section.Type().Key()), item)
 	return err
 }
@@ -186,6 +194,11 @@ func parse(v reflect.Value, text string) (err error) {
 	default:
 		if v.Kind() == reflect.String {
 			v.SetString(text)
+		} else if v.CanInt() { // the library would take 20.000 for 20, and 010 for 8
+			number, err := strconv.ParseInt(strings.ReplaceAll(word, "_", ""), 10, v.Type().Bits())
+			if v.SetInt(number); err != nil {
+				return expected(v)
+			}
 		} else if (&yaml.Node{Kind: yaml.ScalarNode, Value: word}).Decode(to) != nil {
 			err = expected(v)
 		}
@@ -204,7 +217,9 @@ func expected(v reflect.Value) error {
 		return errors.New("give names and values, as name: value")
 	case v.Kind() == reflect.Bool:
 		return errors.New("give true or false")
-	case v.CanInt() || v.CanUint() || v.CanFloat():
+	case v.CanInt():
+		return errors.New("give a whole number, without a comma or point")
+	case v.CanFloat():
 		return errors.New("give a number")
 	}
 	return errors.New("give one value, in quotes if it starts with [ or {")
