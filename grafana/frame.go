@@ -1,0 +1,41 @@
+package main
+
+import "github.com/grafana/grafana-foundation-sdk/go/dashboard"
+
+const (
+	tag      = "lag_exporter"
+	groupUID = "lag-exporter-group"
+)
+
+// frame is a dashboard without panels: its links and its variables.
+func frame(uid, title, description string, group *dashboard.QueryVariableBuilder) *dashboard.DashboardBuilder {
+	return dashboard.NewDashboardBuilder(title).Uid(uid).Description(description).Tags([]string{"kafka", tag}).
+		Time("now-3h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
+		Link(dashboard.NewDashboardLinkBuilder("Kafka lag").Type(dashboard.DashboardLinkTypeDashboards).
+			Tags([]string{tag}).IncludeVars(true).KeepTime(true)).
+		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
+		WithVariable(several(variable("cluster", "Cluster", "lag_exporter_cluster_up", "cluster_name"))).
+		WithVariable(group).
+		WithVariable(several(variable("topic", "Topic", series("kafka_consumer_group_offsets", inGroup), "topic")))
+}
+
+// variable offers the values of a label.
+func variable(name, title, selector, label string) *dashboard.QueryVariableBuilder {
+	values := "label_values(" + selector + ", " + label + ")"
+	return dashboard.NewQueryVariableBuilder(name).Label(title).Datasource(dataSource).
+		Query(dashboard.StringOrMap{String: &values}).Definition(values).
+		Refresh(dashboard.VariableRefreshOnTimeRangeChanged).Sort(dashboard.VariableSortAlphabeticalCaseInsensitiveAsc)
+}
+
+func groupVariable(title string, matchers ...string) *dashboard.QueryVariableBuilder {
+	return variable("group", title, series("kafka_consumer_group_info", append(matchers, inCluster)...), "groupId")
+}
+
+// several starts a variable at "All". That is a pattern rather than a list, so
+// it stays short with thousands of groups and matches a cluster without a name.
+func several(v *dashboard.QueryVariableBuilder) *dashboard.QueryVariableBuilder {
+	return v.Multi(true).IncludeAll(true).AllValue(".*").Current(dashboard.VariableOption{
+		Text:  dashboard.StringOrArrayOfString{ArrayOfString: []string{"All"}},
+		Value: dashboard.StringOrArrayOfString{ArrayOfString: []string{"$__all"}},
+	})
+}

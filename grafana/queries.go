@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Matchers for the variables. Grafana's default escaping depends on its version
+// and its data source. The regex format does not, and in a raw string it needs
+// no second escaping.
+const (
+	inCluster = "cluster_name=~`${cluster:regex}`"
+	inGroup   = inCluster + ", groupId=~`${group:regex}`"
+	inTopic   = inGroup + ", topic=~`${topic:regex}`"
+)
+
+// What tells series apart. Every query takes the maximum over the rest, so that
+// two replicas count once.
+const (
+	byGroup     = "cluster_name, groupId"
+	byTopic     = byGroup + ", topic"
+	byPartition = byTopic + ", partition"
+)
+
+var (
+	status    = perTopic("kafka_consumer_group_status")
+	offsetLag = maxBy(byTopic, msk("SumOffsetLag"))
+	timeLag   = maxBy(byTopic, msk("EstimatedMaxTimeLag"))
+	catchUp   = perTopic("kafka_consumer_group_catchup_seconds")
+	headroom  = perTopic("kafka_consumer_group_retention_headroom_seconds")
+	readable  = perGroup("kafka_consumer_group_up")
+
+	consumed = slope(byTopic, series("kafka_consumer_group_offsets", inTopic))
+	produced = slope("cluster_name, topic", series("kafka_topic_end_offsets", inCluster))
+)
+
+func series(metric string, matchers ...string) string {
+	return metric + "{" + strings.Join(matchers, ", ") + "}"
+}
+
+func msk(name string) string {
+	return series("kafka_consumer_group_ConsumerLagMetrics_Value", `name="`+name+`"`, inTopic)
+}
+
+func maxBy(labels, query string) string { return fmt.Sprintf("max by (%s) (%s)", labels, query) }
+
+func perGroup(metric string) string { return maxBy(byGroup, series(metric, inGroup)) }
+
+func perTopic(metric string) string { return maxBy(byTopic, series(metric, inTopic)) }
+
+// slope is the rate of a gauge. rate() would take a rewind for a counter that
+// restarted, and report the whole sum as consumed.
+func slope(labels, selector string) string {
+	return fmt.Sprintf("clamp_min(%s, 0)", maxBy(labels, "deriv("+selector+"[$__rate_interval])"))
+}
+
+// howMany counts the series that pass a comparison. Where nothing is known it
+// has no value, rather than a reassuring 0.
+func howMany(query, comparison string) string { return fmt.Sprintf("sum(%s %s)", query, comparison) }
+
+// worst keeps the ten series with the highest peak in the time range. A plain
+// topk would choose anew at each step.
+func worst(labels, selector string) string {
+	return fmt.Sprintf("%s and topk(10, %s)", maxBy(labels, selector), maxBy(labels, "max_over_time("+selector+"[$__range] @ end())"))
+}
+
+// ofReadTopics keeps the topics that have a series in readers.
+func ofReadTopics(query, readers string) string {
+	return fmt.Sprintf("%s and on (cluster_name, topic) (%s)", query, readers)
+}
+
+// ofSpark keeps Spark queries, which "All" alone would not do.
+func ofSpark(query string) string {
+	return fmt.Sprintf("%s and on (%s) %s", query, byGroup, series("kafka_consumer_group_info", `kind="spark"`, inGroup))
+}
+
+// withOwners adds its owner to each partition that has one. topk keeps the join
+// valid while two replicas see different sides of a rebalance.
+func withOwners(query string) string {
+	owners := fmt.Sprintf("topk by (%s) (1, %s)", byPartition, series("kafka_consumer_group_owner_info", inTopic))
+	return fmt.Sprintf("%[1]s * on (%[2]s) group_left (client_id, host) %[3]s or on (%[2]s) %[1]s", query, byPartition, owners)
+}
