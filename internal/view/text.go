@@ -1,0 +1,106 @@
+package view
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+
+	"lag_exporter/lag"
+)
+
+// None stands for a value that is not known.
+const None = "-"
+
+// Text spells out, as Go does, whatever a terminal would obey or a reader could
+// not see: control characters, marks that reorder text, and bytes that are not UTF-8.
+func Text(s string) string {
+	var b strings.Builder
+	for s != "" {
+		r, size := utf8.DecodeRuneInString(s)
+		if strconv.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
+			b.WriteString(s[:size])
+		} else {
+			b.WriteString(strings.Trim(strconv.Quote(s[:size]), `"`))
+		}
+		s = s[size:]
+	}
+	return b.String()
+}
+
+// Count writes an offset or a count, with separators.
+func Count(n int64) string {
+	if n < 0 {
+		return None
+	}
+	return humanize.Comma(n)
+}
+
+// Duration writes d, marked if the true value may be larger.
+func Duration(d time.Duration, atLeast bool) string {
+	switch {
+	case d < 0:
+		return None
+	case atLeast:
+		return "≥" + lag.Brief(d)
+	}
+	return lag.Brief(d)
+}
+
+// Rate writes offsets per second.
+func Rate(rate float64) string {
+	if rate >= 0 && rate < 10 {
+		return strconv.FormatFloat(rate, 'g', 2, 64) + "/s"
+	}
+	if rate < 0 {
+		return None
+	}
+	return Count(int64(math.Round(rate))) + "/s"
+}
+
+// Status writes the status of a topic or partition.
+func Status(s lag.Status) string {
+	if s == lag.Unjudged {
+		return None
+	}
+	return s.String()
+}
+
+// VerdictOf returns the verdict that a partition of that status gives its group.
+func VerdictOf(s lag.Status) Verdict {
+	return [...]Verdict{lag.Unjudged: Unjudged, lag.OK: OK, lag.Warn: Warn, lag.Error: Error}[min(s, lag.Error)]
+}
+
+// Plural writes n with a noun that takes an s.
+func Plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Count(int64(n)) + " " + noun
+}
+
+// About says what sort of reader the group is, and its state.
+func (r *Row) About() string {
+	about := map[lag.Kind]string{lag.Spark: "Spark query", lag.ZooKeeper: "ZooKeeper group"}[r.Kind]
+	if about == "" {
+		about = string(r.Kind) + " group"
+	}
+	if r.Err == nil {
+		about += ", " + r.State
+	}
+	if r.Members > 0 {
+		about += ", " + Plural(r.Members, "member")
+	}
+	return about
+}
+
+// Batch names a Spark batch, with the age of its file.
+func (r *Row) Batch(id int64, at time.Time) string {
+	if id == lag.Unknown {
+		return "no batch yet"
+	}
+	return "batch " + Count(id) + ", " + lag.Brief(r.At.Time().Sub(at)) + " ago"
+}
