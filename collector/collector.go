@@ -36,7 +36,8 @@ type Options struct {
 
 // Collector runs collections over a set of clusters.
 type Collector struct {
-	life context.Context
+	life       context.Context
+	compressor compressor
 
 	mu       sync.Mutex
 	options  Options

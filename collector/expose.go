@@ -19,8 +19,8 @@ import (
 // cores, and written in order.
 
 const (
-	partPositions = 1024 // about how many positions or groups one part covers
-	mostEncoders  = 4    // more would only wait for the compressor
+	partPositions = 512 // about how many positions or groups one part covers
+	mostEncoders  = 4   // more would only wait for the compressor
 )
 
 // part is the series of one family for some groups, or for a cluster as a whole.

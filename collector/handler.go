@@ -42,7 +42,7 @@ func (c *Collector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = run.expose(w, format) // fails only if the client has gone
 		return
 	}
-	body, err := run.bodies.compressed(format, func(w io.Writer) error { return run.expose(w, format) })
+	body, err := run.bodies.compressed(format, &c.compressor, func(w io.Writer) error { return run.expose(w, format) })
 	leave()
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -111,29 +111,41 @@ type bodies struct {
 	byFormat map[expfmt.FormatType][]byte
 }
 
-var compressors = sync.Pool{New: func() any {
-	// The fastest level takes an eighth of the time of the default, for a quarter more bytes.
-	w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed)
-	return w
-}}
-
-func (b *bodies) compressed(format expfmt.Format, encode func(io.Writer) error) ([]byte, error) {
+func (b *bodies) compressed(format expfmt.Format, with *compressor, encode func(io.Writer) error) ([]byte, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if body, ok := b.byFormat[format.FormatType()]; ok {
 		return body, nil
 	}
-	var body bytes.Buffer
-	z := compressors.Get().(*gzip.Writer)
-	defer compressors.Put(z)
-	z.Reset(&body)
-	defer z.Reset(nil)
-	if err := errors.Join(encode(z), z.Close()); err != nil {
+	body, err := with.compress(encode)
+	if err != nil {
 		return nil, err
 	}
 	if b.byFormat == nil {
 		b.byFormat = map[expfmt.FormatType][]byte{}
 	}
-	b.byFormat[format.FormatType()] = body.Bytes()
-	return body.Bytes(), nil
+	b.byFormat[format.FormatType()] = body
+	return body, nil
+}
+
+// compressor keeps its tables, and the size to expect, from scrape to scrape.
+type compressor struct {
+	mu       sync.Mutex
+	gzip     *gzip.Writer
+	lastSize int
+}
+
+func (c *compressor) compress(encode func(io.Writer) error) ([]byte, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.gzip == nil {
+		// The fastest level takes an eighth of the time of the default, for a quarter more bytes.
+		c.gzip, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed)
+	}
+	body := bytes.NewBuffer(make([]byte, 0, c.lastSize+c.lastSize/16))
+	c.gzip.Reset(body)
+	defer c.gzip.Reset(nil)
+	err := errors.Join(encode(c.gzip), c.gzip.Close())
+	c.lastSize = body.Len()
+	return body.Bytes(), err
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"strconv"
-	"sync"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
@@ -46,17 +45,28 @@ type labelSlot struct {
 	pair dto.LabelPair
 }
 
-var seriesPool = sync.Pool{New: func() any { return new(Series) }}
+// spareSeries outlasts garbage collections, of which a scrape causes several; a sync.Pool would not.
+var spareSeries = make(chan *Series, mostEncoders+1)
 
 func newSeries(format expfmt.Format) *Series {
-	s := seriesPool.Get().(*Series)
+	var s *Series
+	select {
+	case s = <-spareSeries:
+	default:
+		s = new(Series)
+	}
 	s.format = format.FormatType()
 	// Our names need no escaping, and checking that they do not is a pass over every label.
 	s.encoder = expfmt.NewEncoder(&s.body, expfmt.NewFormat(s.format).WithEscapingScheme(model.NoEscaping))
 	return s
 }
 
-func (s *Series) free() { seriesPool.Put(s) }
+func (s *Series) free() {
+	select {
+	case spareSeries <- s:
+	default:
+	}
+}
 
 func (s *Series) encode(p *part) {
 	s.body.Reset()
