@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"slices"
+	"strconv"
 
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/client_golang/prometheus"
@@ -72,6 +74,20 @@ func serve(ctx context.Context, e *env, c *config.Config, ports *ports, reload f
 
 func (s *service) collectorOptions(c *config.Config) collector.Options {
 	return collector.Options{
-		Interval: c.Interval, Gatherer: s.registry, Owners: c.Metrics.Owners, MaxPositions: c.Metrics.MaxPositions, Families: burrowFamilies(c),
+		Interval: c.Interval, Gatherer: s.registry, Owners: c.Metrics.Owners, MaxPositions: c.Metrics.MaxPositions,
+		Families: slices.Concat(burrowFamilies(c), shardFamilies(c.Shard)),
 	}
+}
+
+// shardFamilies lets an alert tell a missing shard from a missing replica.
+func shardFamilies(shard config.Shard) []collector.Family {
+	if shard.Count <= 1 {
+		return nil
+	}
+	return []collector.Family{{
+		Name: "lag_exporter_shards", Help: "How many shards there are. The label says which this is.",
+		Cluster: func(s *collector.Series, _ *collector.View) {
+			s.Add(float64(shard.Count), collector.Label{Name: "shard", Value: strconv.Itoa(shard.Index)})
+		},
+	}}
 }

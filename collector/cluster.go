@@ -115,18 +115,24 @@ func (c *Cluster) Collect(ctx context.Context) *lag.Snapshot {
 	defer cancel()
 	logs := c.kafka.Logs(logsCtx, c.withAllTopics(logsCtx, c.tracker.Wanted(readers)))
 	c.tracker.Observe(lag.MillisOf(time.Now()), readers, logs)
-	brokers, err := c.kafka.Health()
-	if err == nil {
+	if _, down := c.kafka.Health(); down == nil {
 		c.inquirer.inquire(ctx)
 	}
 
-	s := c.tracker.Snapshot()
-	s.Cluster, s.Brokers, s.Err = c.name, brokers, err
+	s := c.snapshot()
 	c.keepEnds(s, logs)
 	if !errors.Is(ctx.Err(), context.Canceled) { // a shutdown is no fault
 		c.report(s)
 	}
 	c.metrics.collected(s, time.Since(began))
+	return s
+}
+
+// snapshot returns what has been observed so far. It does not wait for a collection.
+func (c *Cluster) snapshot() *lag.Snapshot {
+	s := c.tracker.Snapshot()
+	s.Cluster = c.name
+	s.Brokers, s.Err = c.kafka.Health()
 	return s
 }
 

@@ -43,19 +43,20 @@ type Collector struct {
 	options  Options
 	clusters []*Cluster
 	running  *collection // may be joined
-	last     *collection // finished
+	ended    time.Time   // of the last collection
 	watched  time.Time   // the last call of Snapshots
+	// Snapshots are a third of the heap, so they are kept only for as long as
+	// a reader other than Prometheus may take them.
+	recent []*lag.Snapshot
 }
 
 // collection is one run over all clusters. It outlives any one caller.
 type collection struct {
 	clusters []*Cluster
 	options  Options
-	done     chan struct{}
 
-	// Set before done is closed:
-	snapshots []*lag.Snapshot
-	ended     time.Time
+	done      chan struct{}
+	snapshots []*lag.Snapshot // set before done is closed
 
 	scrapes int // that are not yet encoded; guarded by Collector.mu
 	bodies  bodies
@@ -71,7 +72,7 @@ func New(ctx context.Context, options Options, clusters []*Cluster) *Collector {
 func (c *Collector) Replace(options Options, clusters []*Cluster) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.options, c.clusters, c.running, c.last = options, clusters, nil, nil
+	c.options, c.clusters, c.running, c.recent = options, clusters, nil, nil
 }
 
 // Clusters returns the clusters, in the order of their snapshots.
@@ -86,10 +87,11 @@ func (c *Collector) Clusters() []*Cluster {
 func (c *Collector) Snapshots(ctx context.Context) ([]*lag.Snapshot, error) {
 	c.mu.Lock()
 	c.watched = time.Now()
-	run := c.last
-	if run == nil || time.Since(run.ended) > min(freshFor, c.options.Interval) {
-		run = c.join(DefaultTimeout)
+	if c.dropStale(); c.recent != nil {
+		defer c.mu.Unlock()
+		return c.recent, nil
 	}
+	run := c.join(DefaultTimeout)
 	c.mu.Unlock()
 	select {
 	case <-run.done:
@@ -99,18 +101,25 @@ func (c *Collector) Snapshots(ctx context.Context) ([]*lag.Snapshot, error) {
 	}
 }
 
+// dropStale needs c.mu, as do isWatched and join.
+func (c *Collector) dropStale() {
+	if time.Since(c.ended) > min(freshFor, c.options.Interval) {
+		c.recent = nil
+	}
+}
+
+func (c *Collector) isWatched() bool { return time.Since(c.watched) < watchedFor }
+
 // Run keeps history coming for as long as [Collector.Snapshots] is in use and
 // nobody scrapes. It returns when the collector's context ends.
 func (c *Collector) Run() {
 	for {
 		c.mu.Lock()
 		wait := c.options.Interval
-		if c.last != nil && time.Since(c.watched) < watchedFor {
-			if due := wait - time.Since(c.last.ended); due > 0 {
-				wait = due
-			} else {
-				c.join(DefaultTimeout)
-			}
+		if due := wait - time.Since(c.ended); due > 0 {
+			wait = due
+		} else if c.isWatched() {
+			c.join(DefaultTimeout)
 		}
 		c.mu.Unlock()
 		select {
@@ -121,9 +130,10 @@ func (c *Collector) Run() {
 	}
 }
 
-// join returns the collection under way, or starts one. It needs c.mu.
+// join returns the collection under way, or starts one.
 func (c *Collector) join(timeout time.Duration) *collection {
 	if c.running == nil {
+		c.dropStale()
 		c.running = &collection{clusters: c.clusters, options: c.options, done: make(chan struct{})}
 		go c.collect(c.running, timeout)
 	}
@@ -142,19 +152,15 @@ func (c *Collector) collect(run *collection, timeout time.Duration) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	run.snapshots, run.ended = snapshots, time.Now()
-	if c.running == run { // else it was replaced
-		// A copy, so that the encoded bodies go when their scrapes are answered.
-		c.last = &collection{clusters: run.clusters, options: run.options, done: run.done, snapshots: snapshots, ended: run.ended}
-	}
-	c.release(run)
+	run.snapshots = snapshots
 	close(run.done)
-}
-
-// release closes a collection to newcomers once it has ended and its scrapes
-// are encoded. It needs c.mu.
-func (c *Collector) release(run *collection) {
-	if c.running == run && run.snapshots != nil && run.scrapes == 0 {
+	if c.running != run { // it was replaced
+		return
+	}
+	if c.ended, c.recent = time.Now(), nil; c.isWatched() {
+		c.recent = snapshots
+	}
+	if run.scrapes == 0 { // else newcomers may share the encoding
 		c.running = nil
 	}
 }

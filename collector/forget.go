@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"lag_exporter/lag"
 )
@@ -16,9 +15,7 @@ func (c *Collector) Forget(cluster *Cluster, g *lag.Group, topics []lag.Topic) {
 	cluster.forgotten.add(g, topics)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.running = nil; c.last != nil {
-		c.last.ended = time.Time{}
-	}
+	c.running, c.recent = nil, nil
 }
 
 // forgotten is what has been deleted through Burrow's API. A poller would find

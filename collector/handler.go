@@ -79,11 +79,14 @@ func (c *Collector) scrape(ctx context.Context, timeout time.Duration) (run *col
 	case <-time.After(timeout - margin/2): // it was started with a later deadline
 	}
 	leave()
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	run = &collection{clusters: joined.clusters, options: joined.options}
-	if c.last != nil && time.Since(c.last.ended) < fallbackAge && ctx.Err() == nil {
-		run.snapshots = c.last.snapshots
+	for _, cluster := range run.clusters {
+		if ctx.Err() != nil {
+			break
+		}
+		if s := cluster.snapshot(); time.Since(s.At.Time()) < fallbackAge {
+			run.snapshots = append(run.snapshots, s)
+		}
 	}
 	return run, leave
 }

@@ -138,18 +138,19 @@ func TestOverlappingScrapesShareACollectionThatOutlivesItsCaller(t *testing.T) {
 }
 
 func TestScrapeKeepsItsOwnDeadlineBehindASlowerOne(t *testing.T) {
-	gate := make(chan struct{})
+	gate := make(chan struct{}, 1)
 	defer close(gate)
-	e := watchCrowd(t, crowd{gate: gate}, time.Minute)
+	e := watchCrowd(t, crowd{groups: 1, gate: gate}, time.Minute)
+	gate <- struct{}{}
+	e.scrape()
 	go e.Collector.scrape(t.Context(), time.Minute)
 	e.waitFor(func() bool { return e.running != nil })
 	e.timeout = "0.2"
-	e.expect(samples{"lag_exporter_collections_total main": 0})
+	e.expect(samples{"lag_exporter_collections_total main": 1, "SumOffsetLag main g0 t": 0})
 }
 
 func TestOtherReadersShareARecentSnapshot(t *testing.T) {
 	e := watchCrowd(t, crowd{groups: 1}, time.Minute)
-	e.scrape()
 	for range 100 {
 		if snapshots, err := e.Snapshots(t.Context()); err != nil || snapshots[0].Group("g0") == nil {
 			t.Fatal(snapshots, err)
@@ -168,7 +169,7 @@ func TestTimerCollectsOnlyWhileSomethingDependsOnIt(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e.waitFor(func() bool { return e.last.snapshots[0].At > first[0].At })
+	e.waitFor(func() bool { return e.recent != nil && e.recent[0].At > first[0].At })
 }
 
 func TestScrapeHeaders(t *testing.T) {
