@@ -44,9 +44,11 @@ func runDemo(ctx context.Context, e *env) error {
 	}
 	_, _ = fmt.Fprintf(e.stdout, `This is a simulation: the exporter is real, its Kafka cluster and readers are not.
 
-  Open http://%s/metrics
+  Open http://%s/
 
-Press Ctrl-C to stop.
+Some of its readers are in trouble; the page names each cause within a minute.
+Metrics are at /metrics. Press Ctrl-C to stop.
 `, ports.listeners[0].Addr())
+	e.demo = true
 	return serve(ctx, e, c, ports, func() (*config.Config, error) { return c, nil })
 }

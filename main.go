@@ -31,6 +31,7 @@ type env struct {
 	logging        *promslog.Config
 	logger         *slog.Logger
 	stdout, stderr io.Writer
+	demo           bool // the cluster is the simulation
 }
 
 // command is a subcommand with its flags declared. run is called once they are parsed.
@@ -63,7 +64,7 @@ func newApp(e *env) (*kingpin.Application, []command) {
 	e.flags, e.logging = config.AddFlags(app), &promslog.Config{Writer: e.stderr}
 	promslogflag.AddFlags(app, e.logging)
 	e.burrow = addBurrowFlags(app)
-	return app, []command{serveCommand(app), demoCommand(app), checkCommand(app)}
+	return app, []command{serveCommand(app), demoCommand(app), describeCommand(app), checkCommand(app)}
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
@@ -72,7 +73,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	args = respellBurrowFlag(args)
 	name, err := app.Parse(args)
 	if err != nil {
-		return fail(stderr, fmt.Errorf("%w; see %s --help", nameFlag(app, args, err), program))
+		fail(stderr, fmt.Errorf("%w; see %s --help", nameFlag(app, args, err), program))
+		return usageStatus(args)
 	}
 	e.logger = promslog.New(e.logging)
 	for _, c := range commands {

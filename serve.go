@@ -65,6 +65,7 @@ func serve(ctx context.Context, e *env, c *config.Config, ports *ports, reload f
 	defer s.reloadOnHangup(c, reload, s.startNotifiers(ctx, c))()
 
 	s.mux.Handle("GET /metrics", s.collector)
+	s.servePage(ctx)
 	for _, probe := range []string{"GET /-/healthy", "GET /-/ready"} {
 		s.mux.HandleFunc(probe, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK\n") })
 	}

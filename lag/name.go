@@ -16,6 +16,14 @@ func Printable(id string) string {
 	return id
 }
 
+// IDOf is the inverse of [Printable]. Any other text is returned as it is.
+func IDOf(name string) string {
+	if id, err := strconv.Unquote(name); err == nil && Printable(id) == name {
+		return id
+	}
+	return name
+}
+
 func needsQuotes(id string) bool {
 	if id == "" || !utf8.ValidString(id) {
 		return true

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"lag_exporter/internal/config"
@@ -14,10 +13,7 @@ import (
 // Group says whether a group or Spark query has lag in the metrics, and if not,
 // why. Among several clusters one that has it is enough, and only those are reported.
 func Group(ctx context.Context, targets []Target, name string) Report {
-	id := name
-	if inner, err := strconv.Unquote(name); err == nil && lag.Printable(inner) == name {
-		id = inner // as the metrics spell an id that is not text
-	}
+	id := lag.IDOf(name)
 	reports := sideBySide(targets, func(t *trial) { t.group(ctx, id) })
 	if found := slices.DeleteFunc(slices.Clone(reports), Report.Failed); len(found) > 0 {
 		reports = found

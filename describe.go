@@ -1,0 +1,169 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+	"golang.org/x/term"
+
+	"lag_exporter/collector"
+	"lag_exporter/internal/config"
+	"lag_exporter/internal/describe"
+	"lag_exporter/lag"
+	"lag_exporter/sparkcheckpoint"
+)
+
+// describer is the describe command with its flags.
+type describer struct {
+	describe.Options
+	cluster, output string
+	timeout         time.Duration
+}
+
+func describeCommand(app *kingpin.Application) command {
+	clause := app.Command("describe", "Print the lag of every group and Spark query, worst first, with its likely cause. "+
+		"Exits as a Nagios plugin does: 1 above --warning, 2 above --critical, 3 if something cannot be read.")
+	// From the environment, these would change what a script's call means.
+	flag := func(name, help string) *kingpin.FlagClause { return clause.Flag(name, help).NoEnvar() }
+	d := &describer{}
+	flag("group", "Show only this group or Spark query, with its partitions and owners. Repeatable.").PlaceHolder("NAME").StringsVar(&d.Groups)
+	flag("cluster", "Read only this cluster of the configuration.").PlaceHolder("NAME").StringVar(&d.cluster)
+	flag("sample", "Look twice, this far apart, for rates, time to catch up and more causes.").PlaceHolder("10s").DurationVar(&d.Sample)
+	flag("watch", "Look again every 2s, or every --sample, until stopped.").BoolVar(&d.Watch)
+	flag("output", "table or json.").Default("table").EnumVar(&d.output, "table", "json")
+	flag("warning", "Exit with 1 if a group's lag is above this number, or its time lag above this time. Repeat it for both.").PlaceHolder("1000|5m").SetValue(&d.Warning)
+	flag("critical", "The same, to exit with 2.").PlaceHolder("10000|30m").SetValue(&d.Critical)
+	flag("timeout", "How long one look may take.").Default(collector.DefaultTimeout.String()).DurationVar(&d.timeout)
+
+	return command{clause, func(ctx context.Context, e *env) error {
+		state, err := d.run(ctx, e)
+		if err != nil {
+			fail(e.stderr, err)
+			return exitStatus(describe.Unknown)
+		}
+		return exitStatus(state)
+	}}
+}
+
+// usageStatus is the exit code for arguments that do not parse. To a monitoring
+// system, 1 from describe would be a warning about lag.
+func usageStatus(args []string) int {
+	// The parser cannot say: a bad flag may stop it before the command.
+	if slices.Contains(args, "describe") {
+		return int(describe.Unknown)
+	}
+	return 1
+}
+
+func (d *describer) run(ctx context.Context, e *env) (describe.State, error) {
+	if d.timeout <= 0 {
+		return 0, errors.New("--timeout: give more than 0, such as 30s")
+	}
+	if err := d.Validate(); err != nil {
+		return 0, err
+	}
+	for i, name := range d.Groups {
+		d.Groups[i] = lag.IDOf(name)
+	}
+	clusters, err := d.open(ctx, e)
+	defer closeClusters(clusters)
+	if err != nil {
+		return 0, err
+	}
+	d.Out, d.JSON = e.stdout, d.output == "json"
+	if fd, ok := terminal(e.stdout); ok {
+		d.Colour = os.Getenv("NO_COLOR") == ""
+		d.Height = func() int {
+			_, height, _ := term.GetSize(fd)
+			return height
+		}
+	}
+	if _, ok := terminal(e.stderr); ok {
+		d.Progress = e.stderr
+	}
+	return describe.Run(ctx, func(ctx context.Context) ([]*lag.Snapshot, error) {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		look, cancel := context.WithTimeout(ctx, d.timeout)
+		defer cancel()
+		snapshots := make([]*lag.Snapshot, len(clusters))
+		var looking sync.WaitGroup
+		for i, c := range clusters {
+			looking.Go(func() { snapshots[i] = c.Collect(look) })
+		}
+		looking.Wait()
+		return snapshots, context.Cause(ctx)
+	}, d.Options)
+}
+
+// open returns the clusters to read. With an error, it returns those to close.
+func (d *describer) open(ctx context.Context, e *env) (clusters []*collector.Cluster, err error) {
+	all, err := e.load()
+	if err != nil {
+		return nil, err
+	}
+	if d.cluster != "" {
+		all.Clusters = slices.DeleteFunc(all.Clusters, func(c config.Cluster) bool { return c.Name != d.cluster })
+		if len(all.Clusters) == 0 {
+			return nil, fmt.Errorf("--cluster: the configuration has no cluster named %q", d.cluster)
+		}
+	}
+	// The output says what could not be read; a log would say it twice.
+	logger := slog.New(slog.DiscardHandler)
+	if e.logger.Enabled(ctx, slog.LevelDebug) {
+		logger = e.logger
+	}
+	for i := range all.Clusters {
+		collected, err := clusterConfig(all, &all.Clusters[i], logger)
+		if err != nil {
+			return clusters, err
+		}
+		collected.AllEnds = false
+		if len(d.Groups) > 0 {
+			narrow(&collected, d.Groups)
+		}
+		cluster, err := collector.NewCluster(collected)
+		if err != nil {
+			return clusters, err
+		}
+		clusters = append(clusters, cluster)
+	}
+	return clusters, nil
+}
+
+// narrow makes a cluster read only the groups and queries of the given ids.
+func narrow(c *collector.ClusterConfig, given []string) {
+	ids := slices.Clone(given)
+	for _, id := range given {
+		// A query has this prefix only beside the group whose id it shares.
+		if query, ok := strings.CutPrefix(id, string(lag.Spark)+":"); ok {
+			ids = append(ids, query)
+		}
+	}
+	c.Kafka.Only = ids
+	c.KeepQuery = func(id string) bool { return slices.Contains(ids, id) }
+	c.Checkpoints = slices.DeleteFunc(slices.Clone(c.Checkpoints), func(l sparkcheckpoint.Location) bool {
+		base := cmp.Or(l.Name, strings.TrimRight(strings.TrimSpace(l.URL), "/")) + "/"
+		return !slices.ContainsFunc(ids, func(id string) bool { return strings.HasPrefix(id+"/", base) })
+	})
+}
+
+// terminal returns the descriptor of w, if that is a terminal which takes escape sequences.
+func terminal(w io.Writer) (fd int, ok bool) {
+	file, ok := w.(*os.File)
+	if !ok {
+		return 0, false
+	}
+	return int(file.Fd()), term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
