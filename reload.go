@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -94,7 +95,9 @@ func (r *reloader) reload() error {
 	if r.current = next; r.applied != nil {
 		r.applied(next)
 	}
-	closeClusters(slices.DeleteFunc(slices.Clone(old), func(c *collector.Cluster) bool { return slices.Contains(clusters, c) }))
+	// A collection or request that has just picked up a retired cluster still gets its answers.
+	retired := slices.DeleteFunc(slices.Clone(old), func(c *collector.Cluster) bool { return slices.Contains(clusters, c) })
+	time.AfterFunc(collector.DefaultTimeout, func() { closeClusters(retired) })
 	r.logger.Info("Reloaded", "clusters", len(clusters), "unchanged", len(clusters)-len(opened))
 	return nil
 }

@@ -121,7 +121,7 @@ func (c *cluster) checkNamesTheCause(t *testing.T) {
 		"all is allowed":          {plain("full"), 0, `(?s)1 group.*1 topic.*ok +retention.*ok +transaction markers`},
 		"the least ACLs":          {plain("lag"), 0, `(?s)1 group.*1 topic.*optional: grant DescribeConfigs.*optional: grant Read`},
 		"no ACL":                  {plain("nobody"), 2, `(?s)none is visible.*Describe on the groups`},
-		"no ACL on topics":        {plain("groups"), 2, `(?s)no commit is visible of "billing".*Describe on the topics`},
+		"no ACL on topics":        {plain("groups"), 2, `(?s)no commits are visible for "billing".*Describe on the topics`},
 		"only the cluster's ACL":  {plain("lister"), 2, `"billing".*Describe on the group`},
 		"one group":               {plain("lag", "--group=billing"), 0, `is in the metrics`},
 		"one group, denied":       {plain("nobody", "--group=billing"), 2, `Describe on the group`},

@@ -118,7 +118,7 @@ func (t *trial) connect(ctx context.Context) (readers []lag.Reader, ok bool) {
 		t.add(Fail, "connection", err.Error(), connectionFix(&t.Settings.Settings, err))
 		return nil, false
 	}
-	t.add(OK, "connection", security(&t.Settings.Settings)+"; the cluster has "+count(len(brokers), "broker"), "")
+	t.add(OK, "connection", security(&t.Settings.Settings)+"; the cluster has "+count(len(brokers), "broker", "brokers"), "")
 	for _, b := range brokers {
 		if b.Err == nil {
 			continue
@@ -165,7 +165,7 @@ func (t *trial) groups(readers []lag.Reader) {
 	}
 	readable := len(readers) - t.unreadable("group", readers) - len(empty)
 	if readable > 0 {
-		t.add(OK, "groups", "read the commits of "+count(readable, "group"), "")
+		t.add(OK, "groups", "read the commits of "+count(readable, "group", "groups"), "")
 	}
 	// With nothing else to export, having nothing to show is a failure.
 	nothing := Warn
@@ -176,7 +176,7 @@ func (t *trial) groups(readers []lag.Reader) {
 	case len(readers) == 0:
 		t.add(nothing, "groups", "none is visible", "if there are some, "+grantGroups+filtered("group", t.Settings.Groups))
 	case len(empty) > 0:
-		t.add(nothing, "groups", "no commit is visible of "+some(empty), "if they have committed, "+grantTopics+filtered("topic", t.Settings.Topics))
+		t.add(nothing, "groups", "no commits are visible for "+some(empty), "if they have committed, "+grantTopics+filtered("topic", t.Settings.Topics))
 	}
 }
 
@@ -216,7 +216,7 @@ func (t *trial) checkpoints(ctx context.Context) []lag.Reader {
 		readers := t.queries(ctx, l, t.Collected.KeepQuery)
 		subject := fmt.Sprintf("checkpoint %q", l.URL)
 		if readable := len(readers) - t.unreadable("checkpoint", readers); readable > 0 {
-			t.add(OK, subject, "read "+count(readable, "query"), "")
+			t.add(OK, subject, "read "+count(readable, "query", "queries"), "")
 		} else if len(readers) == 0 {
 			t.add(Note, subject, "the filters or the shard leave none of its queries", "")
 		}

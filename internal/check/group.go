@@ -50,7 +50,9 @@ func (t *trial) group(ctx context.Context, id string) {
 	if len(named) > 0 && (prefixed || len(topicsOf(readers)) == 0) {
 		readers = named
 	}
-	switch {
+	switch keep := t.Collected.Kafka.KeepGroup; {
+	case len(named) == 0 && keep != nil && !keep(chosen):
+		t.add(Fail, subject, "the group lists of Burrow's consumer modules leave it out", "")
 	case len(readers) == 0:
 		t.add(Fail, subject, "it has no members and no visible commits, and no checkpoint has this id",
 			"check the spelling; commits expire a week after the last member left (offsets.retention.minutes); if it has some, "+grantTopics)
@@ -99,7 +101,7 @@ func (t *trial) positions(ctx context.Context, subject string, r lag.Reader) {
 		t.add(Fail, subject, "the log ends of its topics are not known", "")
 		return
 	}
-	text := "its lag on " + count(len(logs), "topic") + " is in the metrics"
+	text := "its lag on " + count(len(logs), "topic", "topics") + " is in the metrics"
 	if settings := t.Collected.Policy.Settings; settings != nil && settings(r.ID).TotalsOnly {
 		text += ", as totals only"
 	}

@@ -5,6 +5,7 @@ package check
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -57,18 +58,21 @@ func oneLine(text string) string {
 	}, text)
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun = strings.Replace(noun+"s", "querys", "queries", 1)
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
 	}
-	return fmt.Sprint(n, " ", noun)
+	return fmt.Sprint(n, " ", many)
 }
 
 // some names the first few of many, in order.
 func some(names []string) string {
 	const shown = 3
-	names = slices.Sorted(slices.Values(names))
-	text := strings.Trim(strings.ReplaceAll(fmt.Sprintf("%q", names[:min(len(names), shown)]), `" "`, `", "`), "[]")
+	first := slices.Sorted(slices.Values(names))[:min(len(names), shown)]
+	for i := range first {
+		first[i] = strconv.Quote(first[i])
+	}
+	text := strings.Join(first, ", ")
 	if len(names) > shown {
 		text += fmt.Sprintf(" and %d more", len(names)-shown)
 	}

@@ -38,7 +38,7 @@ func (t *trial) topics(ctx context.Context, readers []lag.Reader) []lag.Log {
 		}
 	}
 	if len(read) > 0 {
-		t.add(OK, "topics", "read the log ends of "+count(len(read), "topic"), "")
+		t.add(OK, "topics", "read the log ends of "+count(len(read), "topic", "topics"), "")
 	}
 	t.failures("topic", errs)
 	if len(partial) > 0 {
