@@ -1,0 +1,15 @@
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG TARGETOS TARGETARCH
+RUN GOOS=$TARGETOS GOARCH=$TARGETARCH make build
+
+# CA certificates and time zones, and no shell.
+FROM gcr.io/distroless/static-debian12:nonroot
+COPY --from=build /src/lag_exporter /usr/bin/lag_exporter
+# By number, so that Kubernetes can verify runAsNonRoot.
+USER 65532:65532
+EXPOSE 11001
+ENTRYPOINT ["/usr/bin/lag_exporter"]

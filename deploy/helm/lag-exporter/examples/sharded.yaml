@@ -1,0 +1,19 @@
+# Three pods share the groups, under the Prometheus Operator.
+image: {repository: registry.example.com/lag-exporter, tag: my-build}
+shards: 3
+config:
+  clusters:
+    - name: shop
+      servers: [kafka:9092]
+  metrics:
+    max_positions: 5000000
+serviceMonitor:
+  enabled: true
+  labels: {release: monitoring}
+prometheusRule:
+  enabled: true
+  labels: {release: monitoring}
+  settings: {offset_lag_critical: 2000000}
+  runbookURL: https://wiki.example.com/kafka-lag
+dashboards:
+  enabled: true
