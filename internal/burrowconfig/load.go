@@ -158,7 +158,11 @@ func (l *loader) access(key string, cluster section) auth.Settings {
 	return a
 }
 
-const burrowClientID = "burrow-lagchecker"
+// Burrow's defaults.
+const (
+burrowClientID = "burrow-lagchecker"
+expireGroup = 7 * 24 * 60 * 60
+)
 
 func (l *loader) consumers() {
 	for _, s := range l.root.modules("consumer") {

@@ -36,7 +36,7 @@ func show(root section) *burrow.Settings {
 		Modules: map[string]map[string]burrow.Object{
 			"storage": {storage.name: {
 				storage.showText("class-name", "inmemory"), field("intervals", intervals(storage)), storage.showNumber("min-distance", 0),
-				storage.showAllowlist(), storage.showNumber("expire-group", 604800),
+				storage.showAllowlist(), storage.showNumber("expire-group", expireGroup),
 			}},
 			"evaluator": {evaluator.name: {evaluator.showText("class-name", "caching"), evaluator.showNumber("expire-cache", 10)}},
 			"cluster":   showEach(root.modules("cluster"), showCluster),
@@ -56,23 +56,23 @@ func showEach(modules []section, show func(section) burrow.Object) map[string]bu
 
 func showCluster(s section) burrow.Object {
 	return burrow.Object{
-		s.showText("class-name", "kafka"), s.showServers(), s.showClient(), s.showNumber("topic-refresh", 60), s.showNumber("offset-refresh", 10),
+		s.showText("class-name", "kafka"), s.showServers(), s.showClient(burrowClientID), s.showNumber("topic-refresh", 60), s.showNumber("offset-refresh", 10),
 	}
 }
 
 func showConsumer(s section) burrow.Object {
-	timeout, topic := 0, "__consumer_offsets"
+	timeout, topic, clientID := 0, "__consumer_offsets", burrowClientID
 	if strings.EqualFold(s.text("class-name"), "kafka_zk") {
-		timeout, topic = 30, ""
+		timeout, topic, clientID = 30, "", ""
 	}
 	return burrow.Object{
 		s.showText("class-name", "kafka"), s.showText("cluster", ""), s.showServers(), s.showAllowlist(),
 		s.showText("zookeeper-path", ""), s.showNumber("zookeeper-timeout", timeout),
-		s.showClient(), s.showText("offsets-topic", topic), s.showFlag("start-latest"),
+		s.showClient(clientID), s.showText("offsets-topic", topic), s.showFlag("start-latest"),
 	}
 }
 
-func (s section) showClient() burrow.Field {
+func (s section) showClient(clientID string) burrow.Field {
 	profile, _ := s.profile("client-profile")
 	tls, sasl := field("tls", nil), field("sasl", nil)
 	if t, ok := profile.profile("tls"); ok {
@@ -84,7 +84,7 @@ func (s section) showClient() burrow.Field {
 		sasl.Value = burrow.Object{field("name", profile.text("sasl")), a.showFlag("handshake-first"), a.showHidden("username")}
 	}
 	return field("client-profile", burrow.Object{
-		field("name", s.text("client-profile")), profile.showText("client-id", burrowClientID), profile.showText("kafka-version", ""), tls, sasl,
+		field("name", s.text("client-profile")), profile.showText("client-id", clientID), profile.showText("kafka-version", ""), tls, sasl,
 	})
 }
 
@@ -98,9 +98,13 @@ func showNotifier(s section) burrow.Object {
 	trust := burrow.Object{s.showText("extra-ca", ""), s.showText("noverify", "")}
 	switch strings.ToLower(s.text("class-name")) {
 	case notify.HTTP:
+		closing := ""
+		if s.flag("send-close") {
+			closing = "POST"
+		}
 		return slices.Concat(when, burrow.Object{
 			s.showNumber("timeout", 5), s.showNumber("keepalive", 300), s.showHidden("url-open"), s.showHidden("url-close"),
-			s.showText("method-open", "POST"), s.showText("method-close", "POST"),
+			s.showText("method-open", "POST"), s.showText("method-close", closing),
 		}, what, trust)
 	case notify.Email:
 		return slices.Concat(when, what, burrow.Object{

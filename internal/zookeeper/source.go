@@ -30,6 +30,7 @@ type Config struct {
 	Servers   []string      // as host:port
 	Path      string        // Kafka's root in the tree, above /consumers
 	Timeout   time.Duration // of the session; 30s if zero
+	Expire    time.Duration // a topic without a commit for this long is left out; 0 is never
 	KeepGroup func(id string) bool
 	KeepTopic func(name string) bool
 }
@@ -131,7 +132,7 @@ func (s *Source) topic(node string) ([]lag.Position, error) {
 	if err != nil {
 		return nil, err
 	}
-	positions := make([]lag.Position, len(names))
+	positions, written := make([]lag.Position, len(names)), make([]lag.Millis, len(names))
 	var reads errgroup.Group
 	reads.SetLimit(partitionsAtOnce)
 	for i, name := range names {
@@ -142,29 +143,35 @@ func (s *Source) topic(node string) ([]lag.Position, error) {
 		}
 		positions[i].Partition = int32(partition)
 		reads.Go(func() (err error) {
-			positions[i].Offset, err = s.offset(node + "/" + name)
+			positions[i].Offset, written[i], err = s.offset(node + "/" + name)
 			return err
 		})
 	}
-	err = reads.Wait()
-	return slices.DeleteFunc(positions, func(p lag.Position) bool { return p.Offset < 0 }), err
+	if err := reads.Wait(); err != nil || len(names) == 0 {
+		return nil, err
+	}
+	// Unlike Kafka, ZooKeeper keeps the offsets of a retired consumer for ever.
+	if s.config.Expire > 0 && time.Since(slices.Max(written).Time()) > s.config.Expire {
+		return nil, nil
+	}
+	return slices.DeleteFunc(positions, func(p lag.Position) bool { return p.Offset < 0 }), nil
 }
 
 // offset takes a node that is gone, or made and not yet written, as no commit.
-func (s *Source) offset(node string) (int64, error) {
-	data, _, err := s.conn.Get(node)
+func (s *Source) offset(node string) (offset int64, written lag.Millis, err error) {
+	data, stat, err := s.conn.Get(node)
 	if err != nil && !errors.Is(err, zk.ErrNoNode) {
-		return lag.Unknown, fmt.Errorf("read %s: %w", node, err)
+		return lag.Unknown, 0, fmt.Errorf("read %s: %w", node, err)
 	}
 	text := strings.TrimSpace(string(data))
 	if text == "" {
-		return lag.Unknown, nil
+		return lag.Unknown, 0, nil
 	}
-	offset, err := strconv.ParseInt(text, 10, 64)
+	offset, err = strconv.ParseInt(text, 10, 64)
 	if err != nil {
-		return lag.Unknown, &lag.Fault{Reason: lag.Invalid, Err: fmt.Errorf("%s holds no offset", node)}
+		return lag.Unknown, 0, &lag.Fault{Reason: lag.Invalid, Err: fmt.Errorf("%s holds no offset", node)}
 	}
-	return offset, nil
+	return offset, lag.Millis(stat.Mtime), nil
 }
 
 // children takes a node that does not exist as empty.
