@@ -8,14 +8,14 @@ test race soak e2e e2e-compat bench: export AWS_EC2_METADATA_DISABLED := true
 .PHONY: build test race soak lint e2e e2e-compat bench
 
 build:
-	CGO_ENABLED=0 go build -trimpath .
+	CGO_ENABLED=0 go build $(GO_BUILD_FLAGS) .
 
 test:
 	go test ./...
 
 # The packages that share state between goroutines, and the short soak.
 race:
-	go test -race . ./collector ./sparkcheckpoint ./internal/notify
+	CGO_ENABLED=1 go test -race . ./collector ./sparkcheckpoint ./internal/notify
 
 soak:
 	go test -v -count=1 -timeout 1h -run Soak . -soak 20000
@@ -31,3 +31,5 @@ e2e-compat:
 
 bench:
 	go run -tags e2e ./e2e/bench $(BENCH_FLAGS)
+
+include deploy/ship.mk

@@ -17,7 +17,6 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/promslog"
 	promslogflag "github.com/prometheus/common/promslog/flag"
-	"github.com/prometheus/common/version"
 
 	"lag_exporter/internal/config"
 )
@@ -60,7 +59,8 @@ func main() {
 // newApp declares the command line.
 func newApp(e *env) (*kingpin.Application, []command) {
 	app := kingpin.New(program, "Lag of Kafka consumer groups and Spark queries, for Prometheus.").DefaultEnvars().UsageWriter(e.stdout)
-	app.Version(version.Print(program)).HelpFlag.Short('h')
+	app.HelpFlag.Short('h')
+	addManual(app)
 	e.flags, e.logging = config.AddFlags(app), &promslog.Config{Writer: e.stderr}
 	promslogflag.AddFlags(app, e.logging)
 	e.burrow = addBurrowFlags(app)
