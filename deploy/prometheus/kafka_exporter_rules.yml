@@ -2,7 +2,7 @@
 # written for it; see docs/alerts.md. Do not load this while kafka_exporter is
 # still scraped, or sums count each group twice.
 groups:
-  - name: lag_exporter_as_kafka_exporter
+  - name: kafka_exporter-names
     rules:
       - record: kafka_consumergroup_lag
         expr: |

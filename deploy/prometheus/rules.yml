@@ -71,7 +71,7 @@ groups:
           )
           or (
             last_over_time(group_topic:kafka_consumer_group_healthy:timestamp_seconds[1h])
-            and group_topic:kafka_consumer_group_status:last
+            and group_topic:kafka_consumer_group_status:last <= 5
           )
 
       # Offsets a second. These sums are gauges: rate() would take a rewind for a
