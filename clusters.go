@@ -28,7 +28,7 @@ func clusterConfig(all *config.Config, c *config.Cluster, logger *slog.Logger) (
 	var sources []collector.Source
 	for _, z := range c.ZooKeepers {
 		sources = append(sources, zookeeper.New(zookeeper.Config{
-			Servers: z.Servers, Path: z.Path, Timeout: z.Timeout,
+			Servers: z.Servers, Path: z.Path, Timeout: z.Timeout, Expire: z.Expire,
 			KeepGroup: func(id string) bool { return keep(id) && z.Groups.Keep(id) }, KeepTopic: c.Topics.Keep,
 		}))
 	}

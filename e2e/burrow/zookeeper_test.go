@@ -115,4 +115,20 @@ group-blacklist="^quick-"
 	exporter.Timeout = patient
 	zookeeper.write(t, map[string]string{root + "old/offsets/clicks/0": "100"})
 	exporter.Await(t, func(s rig.Scrape) error { return s.Is(rig.Lag("SumOffsetLag", "old"), 80) })
+
+	expiring := rig.StartExporter(t, "--config-dir", configDir(t, kafka, fmt.Sprintf(`
+[storage.default]
+expire-group=2
+
+[consumer.zk]
+class-name="kafka_zk"
+cluster="local"
+servers=[%q]
+zookeeper-path="/kafka"
+`, zookeeper.addr)))
+	rig.Eventually(t, func() error {
+		zookeeper.write(t, map[string]string{root + "old/offsets/clicks/0": "100"})
+		s := expiring.Scrape(t)
+		return errors.Join(s.Is(rig.Lag("SumOffsetLag", "old"), 80), s.Lacks(rig.Group("up", "half")))
+	})
 }

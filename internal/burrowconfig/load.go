@@ -160,8 +160,8 @@ func (l *loader) access(key string, cluster section) auth.Settings {
 
 // Burrow's defaults.
 const (
-burrowClientID = "burrow-lagchecker"
-expireGroup = 7 * 24 * 60 * 60
+	burrowClientID = "burrow-lagchecker"
+	expireGroup    = 7 * 24 * 60 * 60
 )
 
 func (l *loader) consumers() {
@@ -183,6 +183,7 @@ func (l *loader) consumers() {
 			l.spelled(fmt.Sprintf("clusters[%d].zookeepers[%d]", i, len(c.ZooKeepers)), s, map[string]string{"servers": "servers"})
 			c.ZooKeepers = append(c.ZooKeepers, config.ZooKeeper{
 				Servers: s.addresses("servers"), Path: s.text("zookeeper-path"), Timeout: s.seconds("zookeeper-timeout", 30), Groups: s.groups(),
+				Expire: l.root.sole("storage").seconds("expire-group", expireGroup),
 			})
 		default:
 			s.fail("class-name", "give kafka or kafka_zk")

@@ -68,6 +68,7 @@ func TestEverySectionReachesTheConfiguration(t *testing.T) {
 		KafkaGroups: []config.Filter{{Exclude: regexp.MustCompile("^console-")}},
 		ZooKeepers: []config.ZooKeeper{{
 			Servers: []string{"127.0.0.1:2181"}, Path: "/kafka", Timeout: 30 * time.Second, Groups: config.Filter{Include: regexp.MustCompile("^old-")},
+			Expire: 7 * 24 * time.Hour,
 		}},
 	}, {
 		Name: "topics-only", Servers: []string{"127.0.0.1:9098", "127.0.0.2:9098"}, Groups: storage,

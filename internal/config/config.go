@@ -64,6 +64,7 @@ type ZooKeeper struct {
 	Servers []string
 	Path    string
 	Timeout time.Duration
+	Expire  time.Duration // offsets that are this old are left out
 	Groups  Filter
 }
 
