@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -159,4 +160,38 @@ func TestBurrowsFileRefusesFlagsThatItWouldOverride(t *testing.T) {
 			t.Errorf("%s: exit %d: %s", arg, code, &stderr)
 		}
 	}
+}
+
+func TestANotifierInBurrowsFileSendsItsTemplate(t *testing.T) {
+	bodies := make(chan string, 1)
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		select {
+		case bodies <- r.Method + " " + r.Header.Get("X-Team") + " " + string(body):
+		default:
+		}
+	}))
+	defer receiver.Close()
+	f := shopCluster(t)
+	f.Commit("billing", "orders", testcluster.Offsets{0: 100})
+	template := filepath.Join(t.TempDir(), "open.tmpl")
+	f.Must(os.WriteFile(template, []byte(`{"text":"{{.Cluster}} {{.Group}} {{.Result.Status}} {{.Extras.app}}"}`), 0o600))
+	p := startProgram(t, []string{"BURROW_NOTIFIER_HOOK_URL_OPEN=" + receiver.URL}, "--log.format=logfmt", "--config-dir", burrowDir(t, f, fmt.Sprintf(`
+[notifier.hook]
+class-name="http"
+method-open="PUT"
+template-open=%q
+threshold=1
+interval=1
+extras={App="till"}
+headers={X-Team="money"}`, template)))
+	select {
+	case got := <-bodies:
+		if want := `PUT money {"text":"shop billing OK till"}`; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	case <-time.After(time.Minute):
+		t.Error("nothing was sent")
+	}
+	p.terminate()
 }
