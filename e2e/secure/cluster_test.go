@@ -21,7 +21,7 @@ import (
 const (
 	tlsOnly  = "TLS"
 	mutual   = "MUTUAL"
-	saslTLS  = "SASL" // PLAIN, SCRAM and OAUTHBEARER; a session lasts three seconds
+	saslTLS  = "SASL" // PLAIN, SCRAM and OAUTHBEARER; an OAuth session lasts three seconds
 	kerberos = "KERBEROS"
 )
 
@@ -55,6 +55,7 @@ func startCluster(t *testing.T) *cluster {
 	const module = "org.apache.kafka.common.security."
 	broker := c.ca.Issue("broker")
 	c.Kafka = rig.StartKafka(t, rig.KafkaOptions{
+		Release:   rig.KafkaRelease, // older ones spell some of these settings otherwise
 		Listeners: map[string]string{tlsOnly: "SSL", mutual: "SSL", saslTLS: "SASL_SSL", kerberos: "SASL_PLAINTEXT"},
 		ACLs:      true, JavaOptions: c.java,
 		FormatArgs: []string{

@@ -17,11 +17,27 @@ import (
 
 func TestSecureCluster(t *testing.T) {
 	c := startCluster(t)
+	idle := c.scrapeAndRest(t)
 	t.Run("flags reach every listener with the least ACLs", c.flagsReachEveryListener)
 	t.Run("one client.properties serves Kafka's tool and us", c.propertiesServeBoth)
 	t.Run("check names the cause", c.checkNamesTheCause)
 	t.Run("a rotated password needs no restart", c.passwordRotates)
 	t.Run("no scrape fails while tokens expire", c.tokensExpire)
+	t.Run("connections last from one minute's scrape to the next", idle)
+}
+
+// scrapeAndRest scrapes now, so that the minute passes while other tests run.
+func (c *cluster) scrapeAndRest(t *testing.T) func(*testing.T) {
+	file := testauth.File(t, password)
+	exporter := rig.StartExporter(t, c.trusting(saslTLS, "--sasl.mechanism=PLAIN", "--sasl.username=lag", "--sasl.password-file="+file)...)
+	exporter.Await(t, lagIsRight)
+	next := time.After(time.Minute)
+	return func(t *testing.T) {
+		// A new connection would be refused.
+		testauth.Rewrite(t, file, "dummy-wrong-password")
+		<-next
+		rig.Check(t, lagIsRight(exporter.Scrape(t)))
+	}
 }
 
 func lagIsRight(s rig.Scrape) error {
@@ -99,9 +115,6 @@ func (c *cluster) propertiesServeBoth(t *testing.T) {
 
 			tool := c.Tool("org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
 				"--bootstrap-server", servers, "--command-config", file, "--describe", "--group", "billing", "--timeout", "60000")
-			if !c.AtLeast(3, 8) {
-				tool = c.Tool("kafka.admin.ConsumerGroupCommand", tool.Args[slices.Index(tool.Args, "--bootstrap-server"):]...)
-			}
 			tool.Args = slices.Concat(c.java, tool.Args)
 			if table := tool.Run(t); !regexp.MustCompile(`billing +orders +0 +3 +10 +7 `).MatchString(table) {
 				t.Errorf("Kafka's tool printed:\n%s", table)

@@ -44,6 +44,9 @@ func applyClientConfig(c *Cluster) (map[string]string, error) {
 	if err != nil {
 		return nil, under("client_config", err)
 	}
+	if strings.TrimSpace(text) == "" { // as a failed export or mount leaves it; it would mean plaintext
+		return nil, fmt.Errorf("%s: the file is empty", c.ClientConfig)
+	}
 	// Java's own encoding is Latin-1, but editors save UTF-8.
 	loader := properties.Loader{Encoding: properties.ISO_8859_1, DisableExpansion: true}
 	if utf8.ValidString(text) {

@@ -30,12 +30,12 @@ func TestTheReferenceHasEveryKeyBesideItsFlag(t *testing.T) {
 		flagOf[row[2]], elsewhere[row[2]] = row[1], strings.Contains(row[3], ".md")
 	}
 
-	real := map[string]bool{}
+	exists := map[string]bool{}
 	var walk func(key string, typ reflect.Type)
 	walk = func(key string, typ reflect.Type) {
 		name := referenceKey.Replace(key)
 		_, documented := flagOf[name]
-		real[name] = true
+		exists[name] = true
 		switch {
 		case elsewhere[name]: // a section with a page of its own
 		case typ.Kind() == reflect.Pointer && typ != reflect.TypeFor[*regexp.Regexp]():
@@ -52,13 +52,13 @@ func TestTheReferenceHasEveryKeyBesideItsFlag(t *testing.T) {
 	}
 	walk("", reflect.TypeFor[Config]())
 	for name := range flagOf {
-		if !real[name] {
+		if !exists[name] {
 			t.Errorf("the reference has the key %s, and the file has not", name)
 		}
 	}
 	_, flags := newFlags()
 	for _, flag := range flags.declared {
-		if name, model := referenceKey.Replace(flag.key), flag.Model(); real[name] && !model.Hidden && flagOf[name] != model.Name {
+		if name, model := referenceKey.Replace(flag.key), flag.Model(); exists[name] && !model.Hidden && flagOf[name] != model.Name {
 			t.Errorf("the reference has --%s beside %s, want --%s", flagOf[name], name, model.Name)
 		}
 	}

@@ -32,11 +32,17 @@ type file struct {
 	lines map[string]int // by key
 }
 
+// hardSpace finds one in a line's indent or after its key, where YAML takes it for a letter.
+var hardSpace = regexp.MustCompile(`(?m)^[ -]*(\w+:)? *\x{a0}`)
+
 // read sets in c what the file gives.
 func (f *file) read(c *Config) error {
 	text, err := auth.ReadText(f.path)
 	if err != nil {
 		return fmt.Errorf("--config.file: %w", err)
+	}
+	if at := hardSpace.FindStringIndex(text); at != nil {
+		return fmt.Errorf("%s:%d: a no-break space, as web pages have; type a plain one", f.path, 1+strings.Count(text[:at[0]], "\n"))
 	}
 	var document, second yaml.Node
 	documents := yaml.NewDecoder(strings.NewReader(text))

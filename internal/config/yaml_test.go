@@ -68,6 +68,7 @@ func TestAMistakeInYAMLIsNamedWithItsLine(t *testing.T) {
 	const one = "clusters:\n- servers: 127.0.0.1:1\n"
 	for text, want := range map[string]string{
 		"":                                    "c.yml: the file is empty",
+		"metrics:\n  owners:\u00a0true":       "c.yml:2: a no-break space",
 		"clusters: []":                        "c.yml:1: clusters: name at least one cluster",
 		"clusters:":                           "c.yml:1: clusters: name at least one cluster",
 		"\nCluster: []":                       "c.yml:2: Cluster: unknown key; the keys here are allowed_lag, ",

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/jcmturner/gokrb5/v8/client"
@@ -79,12 +80,16 @@ func (s *SASL) readKerberos() (login, error) {
 	return func() (*client.Client, error) { return client.NewWithPassword(user, realm, secret, conf, noFAST), nil }, err
 }
 
+// canonicalize is a line of no use here, whose default on Red Hat, "fallback",
+// the library refuses.
+var canonicalize = regexp.MustCompile(`(?im)^\s*dns_canonicalize_hostname\b.*`)
+
 func readKrb5(path string) (*config.Config, error) {
 	text, err := ReadText(path)
 	if err != nil {
 		return nil, err
 	}
-	conf, err := config.NewFromString(text)
+	conf, err := config.NewFromString(canonicalize.ReplaceAllString(text, ""))
 	if _, harmless := errors.AsType[config.UnsupportedDirective](err); err != nil && !harmless {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
