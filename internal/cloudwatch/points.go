@@ -1,0 +1,119 @@
+package cloudwatch
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
+
+	"lag_exporter/lag"
+)
+
+const (
+	// unnamed is what the exporter's other outputs call a cluster without a name.
+	unnamed = "default"
+	// allPartitions stands for the partition of a total.
+	allPartitions = -1
+	maxName       = 1024
+)
+
+var errName = fmt.Errorf("CloudWatch takes names of up to %d printable ASCII characters, not all blank", maxName)
+
+// acceptable reports whether CloudWatch takes name as the value of a dimension.
+// A name that it does not take is never altered to fit: two could become one.
+func acceptable(name string) bool {
+	return len(name) <= maxName && strings.TrimSpace(name) != "" &&
+		!strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' })
+}
+
+// metric is one of MSK's five.
+type metric struct {
+	name string
+	unit types.StandardUnit
+}
+
+var (
+	sumOffsetLag        = &metric{"SumOffsetLag", types.StandardUnitCount}
+	maxOffsetLag        = &metric{"MaxOffsetLag", types.StandardUnitCount}
+	estimatedMaxTimeLag = &metric{"EstimatedMaxTimeLag", types.StandardUnitSeconds}
+	offsetLag           = &metric{"OffsetLag", types.StandardUnitCount}
+	estimatedTimeLag    = &metric{"EstimatedTimeLag", types.StandardUnitSeconds}
+)
+
+// reader is a consumer group or Spark query, by the names that CloudWatch sees.
+type reader struct{ cluster, group string }
+
+// series is what CloudWatch calls a metric, and bills for.
+type series struct {
+	reader
+	topic     string
+	partition int32
+	metric    *metric
+}
+
+func (s *series) acceptable() bool {
+	return acceptable(s.cluster) && acceptable(s.group) && acceptable(s.topic)
+}
+
+type point struct {
+	series
+	value float64
+}
+
+// points returns the known values of the chosen groups.
+func (c *Config) points(snapshots []*lag.Snapshot) []point {
+	var points []point
+	for _, s := range snapshots {
+		for i := range s.Groups {
+			if g := &s.Groups[i]; c.Groups.keep(g.ID) {
+				r := reader{cmp.Or(s.Cluster, c.ClusterName, unnamed), g.Name}
+				points = appendTopics(points, r, g.Topics, c.Partitions && !g.Settings.TotalsOnly)
+			}
+		}
+	}
+	return points
+}
+
+func appendTopics(points []point, r reader, topics []lag.Topic, partitions bool) []point {
+	for i := range topics {
+		t := &topics[i]
+		add := func(m *metric, partition int32, value float64) {
+			if value >= 0 { // an unknown value is negative
+				points = append(points, point{series{r, t.Name, partition, m}, value})
+			}
+		}
+		add(sumOffsetLag, allPartitions, float64(t.Lag))
+		add(maxOffsetLag, allPartitions, float64(t.MaxLag))
+		add(estimatedMaxTimeLag, allPartitions, t.MaxTimeLag.Seconds())
+		if !partitions {
+			continue
+		}
+		for j := range t.Partitions {
+			p := &t.Partitions[j]
+			add(offsetLag, p.ID, float64(p.Lag))
+			add(estimatedTimeLag, p.ID, p.TimeLag.Seconds())
+		}
+	}
+	return points
+}
+
+func (p *point) datum(at *time.Time) types.MetricDatum {
+	dimensions := []types.Dimension{
+		{Name: new("Cluster Name"), Value: &p.cluster},
+		{Name: new("Consumer Group"), Value: &p.group},
+		{Name: new("Topic"), Value: &p.topic},
+	}
+	if p.partition != allPartitions {
+		dimensions = append(dimensions, types.Dimension{Name: new("Partition"), Value: new(strconv.Itoa(int(p.partition)))})
+	}
+	return types.MetricDatum{MetricName: &p.metric.name, Unit: p.metric.unit, Dimensions: dimensions, Timestamp: at, Value: &p.value}
+}
+
+// size is at least the number of bytes of the encoded datum.
+func (p *point) size() int {
+	const allButNames = 256
+	return allButNames + len(p.cluster) + len(p.group) + len(p.topic)
+}
