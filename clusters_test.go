@@ -25,7 +25,7 @@ func TestShardsExportEachReaderOnceAndFetchOnlyTheirOwn(t *testing.T) {
 	}
 	var mu sync.Mutex
 	var fetched, exported []string
-	f.Fake.ControlKey(kmsg.OffsetFetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's signature
+	f.Fake.ControlKey(kmsg.OffsetFetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		f.Fake.KeepControl()
 		mu.Lock()
 		defer mu.Unlock()

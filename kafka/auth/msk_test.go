@@ -32,11 +32,11 @@ const (
 // acceptTokens makes the brokers speak OAUTHBEARER, with sessions so short that
 // nearly every collection authenticates again.
 func acceptTokens(f *testcluster.Fixture, verify func(token string) error) {
-	f.Fake.ControlKey(kmsg.SASLHandshake.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's signature
+	f.Fake.ControlKey(kmsg.SASLHandshake.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		f.Fake.KeepControl()
 		return req.ResponseKind(), nil, true
 	})
-	f.Fake.ControlKey(kmsg.SASLAuthenticate.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's signature
+	f.Fake.ControlKey(kmsg.SASLAuthenticate.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		f.Fake.KeepControl()
 		resp := req.ResponseKind().(*kmsg.SASLAuthenticateResponse)
 		_, token, _ := strings.Cut(string(req.(*kmsg.SASLAuthenticateRequest).SASLAuthBytes), "auth=Bearer ")
