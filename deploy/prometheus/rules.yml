@@ -172,7 +172,7 @@ groups:
         expr: |
           max by (cluster_name) (lag_exporter_shards)
           - count by (cluster_name) (
-            group by (cluster_name, shard) (lag_exporter_shards and ignoring (shard) lag_exporter_cluster_up == 1)
+            group by (cluster_name, shard) (lag_exporter_shards and on (cluster_name, job, instance) lag_exporter_cluster_up == 1)
           ) > 0
         for: 3m
         keep_firing_for: 5m

@@ -80,7 +80,7 @@ tests:
       - {series: 'kafka_consumer_group_info{groupId="dies"}', values: '1x1560'}
       - {series: 'kafka_consumer_group_info{groupId="was-ahead-of-log"}', values: '1x1560'}
       - {series: 'kafka_consumer_group_status{groupId="dies", topic="t"}', values: '1x9 4x1550'}
-      - {series: 'kafka_consumer_group_status{groupId="was-ahead-of-log", topic="t"}', values: '1x9 6x1489 4x60'}
+      - {series: 'kafka_consumer_group_status{groupId="was-ahead-of-log", topic="t"}', values: '1x9 6x1519 4x30'}
     promql_expr_test:
       - expr: sum without (alertstate, severity, notify) (ALERTS{alertname=~"Kafka.*", alertstate="firing"})
         eval_time: 26h
@@ -111,6 +111,21 @@ tests:
         exp_samples:
           - {labels: '{alertname="KafkaConsumerStopped", groupId="dies"}', value: 61}
           - {labels: '{alertname="KafkaConsumerAbandoned", groupId="long-dead"}', value: 61}
+
+  - name: a page returns as a page after the exporter was long away
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumer_group_info{groupId="dies"}', values: '1x19 stale _x99 1x20'}
+      - {series: 'kafka_consumer_group_offsets{groupId="dies", topic="t"}', values: '7x19 stale _x99 7x20'}
+      - {series: 'kafka_consumer_group_status{groupId="dies", topic="t"}', values: '1x9 4x9 stale _x114 4x5'}
+    promql_expr_test:
+      - expr: sum without (alertstate, severity, notify) (ALERTS{alertname=~"Kafka.*", alertstate="firing"})
+        eval_time: 60m
+        exp_samples: []
+      - expr: sum without (alertstate, severity, notify) (ALERTS{alertname=~"Kafka.*", alertstate="firing"})
+        eval_time: 140m
+        exp_samples:
+          - {labels: '{alertname="KafkaConsumerStopped", groupId="dies", topic="t"}', value: 1}
 
   # With every record expired, it says OK until the patience ends.
   - name: a restarted exporter does not make an abandoned group look healthy
