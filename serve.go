@@ -62,7 +62,11 @@ func serve(ctx context.Context, e *env, c *config.Config, ports *ports, reload f
 		closeClusters(s.collector.Clusters())
 	}()
 	go s.collector.Run()
-	defer s.reloadOnHangup(c, reload, s.startNotifiers(ctx, c))()
+	notifiers, cloudWatch := s.startNotifiers(ctx, c), s.startCloudWatch(ctx, c)
+	defer s.reloadOnHangup(c, reload, func(c *config.Config) {
+		notifiers(c)
+		cloudWatch(c)
+	})()
 
 	s.mux.Handle("GET /metrics", s.collector)
 	s.servePage(ctx)

@@ -9,6 +9,7 @@ package config
 import (
 	"time"
 
+	"lag_exporter/internal/cloudwatch"
 	"lag_exporter/internal/notify"
 	"lag_exporter/kafka/auth"
 	"lag_exporter/lag"
@@ -28,7 +29,8 @@ type Config struct {
 	MaxLookups int           `yaml:"max_lookups"`
 	Metrics    Metrics       `yaml:"metrics"`
 
-	Notifiers []notify.Config `yaml:"notifiers"`
+	Notifiers  []notify.Config   `yaml:"notifiers"`
+	CloudWatch cloudwatch.Config `yaml:"cloudwatch"`
 
 	// These belong to one process, and no reload changes them.
 	Shard         Shard `yaml:"-"`

@@ -47,6 +47,7 @@ func AddFlags(app *kingpin.Application) *Flags {
 	f.addTLS()
 	f.addSASL()
 	f.addGeneral()
+	f.addCloudWatch()
 	return f
 }
 
@@ -120,6 +121,19 @@ func (f *Flags) addGeneral() {
 		"Positions of a cluster that get series of their own; further groups keep their totals. 0 is no limit.")
 	f.add("web.listen-address", "web.listeners", ":11001", &f.listen, "Addresses to listen on. Repeatable.")
 	f.add("web.config.file", "web.config_file", "FILE", &c.Web.ConfigFile, "An exporter-toolkit file that turns on TLS or basic auth for every route.")
+}
+
+func (f *Flags) addCloudWatch() {
+	c, key := &f.config.CloudWatch, "cloudwatch."
+	f.add("cloudwatch.namespace", key+"namespace", "NAME", &c.Namespace, "Publish MSK's lag metrics to CloudWatch under this namespace, once a minute. AWS bills each series.")
+	f.add("cloudwatch.cluster-name", key+"cluster_name", "NAME", &c.ClusterName,
+		"The dimension Cluster Name of a cluster that has no name. Without it: the name in its MSK ARN, or default.")
+	f.add("cloudwatch.group-filter", key+"groups.filter", "REGEX", &c.Groups.Include, "Publish only groups and Spark queries whose id matches.")
+	f.add("cloudwatch.group-exclude", key+"groups.exclude", "REGEX", &c.Groups.Exclude, "Do not publish groups and Spark queries whose id matches.")
+	f.add("cloudwatch.partitions", key+"partitions", "", &c.Partitions, "Publish OffsetLag and EstimatedTimeLag too: two more series a partition.")
+	f.add("cloudwatch.region", key+"region", "REGION", &c.Region, "The region to publish in. Without it the AWS SDK's own settings apply.")
+	f.add("cloudwatch.endpoint", key+"endpoint", "URL", &c.Endpoint, "An address in place of the region's, such as a VPC endpoint.")
+	f.add("cloudwatch.role-arn", key+"role_arn", "ARN", &c.RoleARN, "A role to assume for publishing.")
 }
 
 // add declares a flag that sets what setting points to. The help shows example

@@ -28,6 +28,9 @@ func (c *Config) Validate() error {
 		c.validateClusters(),
 		each("group_settings", c.Rules, c.validateRule),
 		under("notifiers", notify.Validate(c.Notifiers)),
+		under("cloudwatch", under(c.CloudWatch.Validate())),
+		require(c.CloudWatch.ClusterName == "" || len(c.Clusters) == 1 && c.Clusters[0].Name == "",
+			"cloudwatch.cluster_name", "CloudWatch gets a named cluster under that name; keep one of the two"),
 	)
 }
 
