@@ -83,18 +83,17 @@ func (d *describer) run(ctx context.Context, e *env) (describe.State, error) {
 	d.Out, d.JSON = e.stdout, d.output == "json"
 	if fd, ok := terminal(e.stdout); ok {
 		d.Colour = os.Getenv("NO_COLOR") == ""
-		d.Height = func() int {
-			_, height, _ := term.GetSize(fd)
-			return height
+		d.Screen = func() (width, height int) {
+			if width, height, err := term.GetSize(fd); err == nil {
+				return width, height
+			}
+			return 0, 0
 		}
 	}
 	if _, ok := terminal(e.stderr); ok {
 		d.Progress = e.stderr
 	}
 	return describe.Run(ctx, func(ctx context.Context) ([]*lag.Snapshot, error) {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
 		look, cancel := context.WithTimeout(ctx, d.timeout)
 		defer cancel()
 		snapshots := make([]*lag.Snapshot, len(clusters))

@@ -4,12 +4,13 @@
 package describe
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
-	"slices"
+	"strings"
 	"time"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"lag_exporter/internal/view"
 	"lag_exporter/lag"
@@ -33,8 +34,8 @@ type Options struct {
 
 	Out      io.Writer
 	Colour   bool
-	Height   func() int // of the screen; nil unless Out is a terminal
-	Progress io.Writer  // a terminal, or nil
+	Screen   func() (width, height int) // nil unless Out is a terminal
+	Progress io.Writer                  // a terminal, or nil
 }
 
 // Run prints the groups of source. Each call of source must look anew.
@@ -116,16 +117,28 @@ func (o *Options) frame(r *report) []byte {
 		return o.render(r)
 	}
 	text := append([]byte(r.at.Format(time.TimeOnly)+"\n"), o.render(r)...)
-	if o.Height == nil {
+	width, height := o.screen()
+	if width == 0 {
 		return append(text, '\n')
 	}
-	lines := slices.Collect(bytes.Lines(text))
-	if height := o.Height(); height > 2 && len(lines) >= height {
-		lines = append(lines[:height-2], fmt.Appendf(nil, "… %d more lines\n", len(lines)-height+2))
+	// Lines are cut off: wrapped or too many, they would push the worst groups off the top.
+	lines := strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
+	if height > 2 && len(lines) >= height {
+		lines = append(lines[:height-2], fmt.Sprintf("… %d more lines", len(lines)-height+2))
 	}
-	// Long lines are cut off: wrapped, they would push the worst groups off the top.
-	const clearAndNoWrap, wrap = "\x1b[H\x1b[J\x1b[?7l", "\x1b[?7h"
-	return slices.Concat([]byte(clearAndNoWrap), bytes.Join(lines, nil), []byte(wrap))
+	frame := []byte(ansi.CursorHomePosition + ansi.EraseScreenBelow)
+	for _, line := range lines {
+		frame = append(frame, ansi.Truncate(line, width, "…")+"\n"...)
+	}
+	return frame
+}
+
+// screen returns zeros unless the output is a terminal of a known size.
+func (o *Options) screen() (width, height int) {
+	if o.Screen == nil {
+		return 0, 0
+	}
+	return o.Screen()
 }
 
 func (o *Options) render(r *report) []byte {
@@ -137,7 +150,7 @@ func (o *Options) render(r *report) []byte {
 
 func (o *Options) progress(line string) {
 	if o.Progress != nil {
-		_, _ = io.WriteString(o.Progress, "\r\x1b[K"+line)
+		_, _ = io.WriteString(o.Progress, "\r"+ansi.EraseLineRight+line)
 	}
 }
 

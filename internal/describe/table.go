@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rivo/uniseg"
+	"github.com/charmbracelet/x/ansi"
 
 	"lag_exporter/internal/view"
 )
@@ -26,6 +26,7 @@ var verdictStyles = [...]style{view.OK: "32", view.Unjudged: faint, view.Warn: "
 type printer struct {
 	bytes.Buffer
 	colour bool
+	width  int // of the terminal; 0 is no limit
 }
 
 // paint makes text harmless to a terminal, and then colours it.
@@ -49,6 +50,7 @@ type column struct {
 	name     string
 	number   bool // aligned to the right
 	optional bool // left out if no row has a value
+	spare    bool // left out if the terminal is too narrow, from the right
 }
 
 type cell struct {
@@ -69,7 +71,7 @@ func (p *printer) table(columns []column, rows [][]cell) {
 		}
 	}
 	rows = append([][]cell{header}, rows...)
-	width := func(c cell) int { return uniseg.StringWidth(view.Text(c.text)) }
+	width := func(c cell) int { return ansi.StringWidth(view.Text(c.text)) }
 	widths := make([]int, len(columns))
 	for _, row := range rows {
 		for _, i := range shown {
@@ -78,6 +80,7 @@ func (p *printer) table(columns []column, rows [][]cell) {
 			}
 		}
 	}
+	shown = p.fitting(columns, shown, widths)
 	for _, row := range rows {
 		var line string
 		for _, i := range shown {
@@ -89,4 +92,18 @@ func (p *printer) table(columns []column, rows [][]cell) {
 		}
 		p.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
+}
+
+// fitting leaves out spare columns until the rest fit the terminal.
+func (p *printer) fitting(columns []column, shown, widths []int) []int {
+	total := -2
+	for _, i := range shown {
+		total += widths[i] + 2
+	}
+	for at := len(shown) - 1; at >= 0 && p.width > 0 && total > p.width; at-- {
+		if i := shown[at]; columns[i].spare {
+			total, shown = total-widths[i]-2, slices.Delete(shown, at, at+1)
+		}
+	}
+	return shown
 }

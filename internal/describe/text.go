@@ -14,6 +14,7 @@ import (
 
 func (o *Options) text(r *report) []byte {
 	p := &printer{colour: o.Colour}
+	p.width, _ = o.screen()
 	for _, problem := range r.problems {
 		p.line(red, problem)
 	}
@@ -41,9 +42,10 @@ func (o *Options) measuring() bool { return o.Sample > 0 || o.Watch }
 
 func (o *Options) overview(p *printer, rows []*view.Row) {
 	columns := []column{
-		{name: "STATUS"}, {name: "CLUSTER", optional: true}, {name: "GROUP"}, {name: "STATE"},
-		{name: "MEMBERS", number: true}, {name: "LAG", number: true}, {name: "TIME-LAG", number: true},
-		{"PRODUCED", true, true}, {"CONSUMED", true, true}, {"CATCH-UP", true, true}, {name: "LIKELY-CAUSE", optional: true},
+		{name: "STATUS"}, {name: "CLUSTER", optional: true}, {name: "GROUP"}, {name: "STATE", spare: true},
+		{name: "MEMBERS", number: true, spare: true}, {name: "LAG", number: true}, {name: "TIME-LAG", number: true},
+		{name: "PRODUCED", number: true, optional: true}, {name: "CONSUMED", number: true, optional: true},
+		{name: "CATCH-UP", number: true, optional: true}, {name: "LIKELY-CAUSE", optional: true},
 	}
 	cells := make([][]cell, len(rows))
 	for i, r := range rows {
@@ -55,7 +57,7 @@ func (o *Options) overview(p *printer, rows []*view.Row) {
 		cells[i] = []cell{
 			{r.Verdict.String(), verdictStyles[r.Verdict]}, {text: r.Cluster}, {text: r.Name}, {text: state},
 			number(int64(r.Members)), number(r.Lag), duration(r.TimeLag, r.Undated),
-			{text: view.Rate(pace.Produced)}, {text: view.Rate(pace.Consumed)}, duration(catchUp, false), {text: r.Causes()},
+			rate(pace.Produced), rate(pace.Consumed), duration(catchUp, false), {text: r.Causes()},
 		}
 	}
 	p.gap()
@@ -111,9 +113,10 @@ func (o *Options) group(p *printer, r *view.Row) {
 
 // Kafka's own names, and up to LAG its order too, so that scripts carry over.
 var partitionColumns = []column{
-	{name: "GROUP"}, {name: "TOPIC"}, {name: "PARTITION", number: true}, {name: "CURRENT-OFFSET", number: true},
+	{name: "GROUP", spare: true}, {name: "TOPIC"}, {name: "PARTITION", number: true}, {name: "CURRENT-OFFSET", number: true},
 	{name: "LOG-END-OFFSET", number: true}, {name: "LAG", number: true}, {name: "TIME-LAG", number: true}, {name: "STATUS"},
-	{name: "HOST", optional: true}, {name: "CLIENT-ID", optional: true}, {name: "CONSUMER-ID", optional: true}, {name: "CONDITIONS", optional: true},
+	{name: "HOST", optional: true}, {name: "CLIENT-ID", optional: true}, {name: "CONSUMER-ID", optional: true, spare: true},
+	{name: "CONDITIONS", optional: true},
 }
 
 func partitionCells(r *view.Row) [][]cell {
@@ -137,7 +140,7 @@ func partitionCells(r *view.Row) [][]cell {
 func (o *Options) footnotes(p *printer, rows []*view.Row) {
 	var notes []string
 	if slices.ContainsFunc(rows, func(r *view.Row) bool { return r.Verdict == view.Unjudged }) {
-		notes = append(notes, `Status "-" is not judged: that takes minutes of history, which --watch and the exporter's web page keep.`)
+		notes = append(notes, `A status of "-" is not judged yet: that takes minutes of history, as --watch keeps.`)
 	}
 	if slices.ContainsFunc(rows, func(r *view.Row) bool { return len(r.Findings) > 0 }) {
 		if len(o.Groups) == 0 {
@@ -166,4 +169,8 @@ func number(n int64) cell {
 
 func duration(d time.Duration, atLeast bool) cell {
 	return cell{text: strings.ReplaceAll(view.Duration(d, atLeast), " ", "")}
+}
+
+func rate(perSecond float64) cell {
+	return cell{text: strings.ReplaceAll(view.Rate(perSecond), ",", "")}
 }

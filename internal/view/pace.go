@@ -51,10 +51,11 @@ func (r *Row) Between(from, to time.Duration) Pace {
 // Pace returns the pace in the last half window, or in as much of it as was seen.
 func (r *Row) Pace() Pace { return r.Between(min(r.Span(), r.Settings.Window/2), 0) }
 
-// CatchUp returns the time until no topic has lag, or lag.Unknown unless the lag shrinks in all.
+// CatchUp returns the time until no topic has lag. It is lag.Unknown unless the
+// lag shrinks in all, and for a group that keeps pace, whose lag only jitters.
 func (r *Row) CatchUp() time.Duration {
 	longest := time.Duration(lag.Unknown)
-	if r.Span() < shortestSpan {
+	if r.Span() < shortestSpan || r.Verdict == OK && len(r.Findings) == 0 {
 		return longest
 	}
 	for i := range r.Topics {

@@ -51,13 +51,15 @@ type Row struct {
 func NewRow(s *lag.Snapshot, g *lag.Group) *Row {
 	r := &Row{Group: g, Cluster: s.Cluster, At: s.At, Findings: g.Diagnose(s.At), Lag: g.Lag(), TimeLag: g.TimeLag()}
 	r.Incomplete = g.Err != nil
+	span, behind := r.Span(), len(r.Findings) > 0
 	for i := range g.Topics {
 		t := &g.Topics[i]
 		r.Incomplete = r.Incomplete || t.Conditions.Has(lag.UnknownEnd|lag.MissingTopic|lag.StaleEnd)
 		r.Undated = r.Undated || t.Conditions.Has(lag.TimeUnknown|lag.UnknownEnd|lag.MissingTopic)
+		behind = behind || t.MaxTimeLag > span && t.MaxLag > g.Settings.AllowedLag
 	}
 	// One move earns an OK, but falling behind takes a window to show.
-	r.early = len(r.Findings) > 0 && r.Span() < g.Settings.Window
+	r.early = behind && span < g.Settings.Window
 	switch {
 	case g.Status == lag.Error:
 		r.Verdict = Error

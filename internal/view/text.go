@@ -52,11 +52,11 @@ func Duration(d time.Duration, atLeast bool) string {
 
 // Rate writes offsets per second.
 func Rate(rate float64) string {
-	if rate >= 0 && rate < 10 {
-		return strconv.FormatFloat(rate, 'g', 2, 64) + "/s"
-	}
-	if rate < 0 {
+	switch {
+	case rate < 0:
 		return None
+	case rate < 10:
+		return strconv.FormatFloat(rate, 'g', 2, 64) + "/s"
 	}
 	return Count(int64(math.Round(rate))) + "/s"
 }
@@ -82,12 +82,13 @@ func Plural(n int, noun string) string {
 	return Count(int64(n)) + " " + noun
 }
 
+var kinds = map[lag.Kind]string{
+	lag.Consumer: "Consumer group", lag.Share: "Share group", lag.Streams: "Streams group", lag.Spark: "Spark query", lag.ZooKeeper: "ZooKeeper group",
+}
+
 // About says what sort of reader the group is, and its state.
 func (r *Row) About() string {
-	about := map[lag.Kind]string{lag.Spark: "Spark query", lag.ZooKeeper: "ZooKeeper group"}[r.Kind]
-	if about == "" {
-		about = string(r.Kind) + " group"
-	}
+	about := kinds[r.Kind]
 	if r.Err == nil {
 		about += ", " + r.State
 	}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lag_exporter/collector"
+	"lag_exporter/internal/testcluster"
+	"lag_exporter/sparkcheckpoint"
+)
+
+// described returns the output of describe, with single spaces, and its exit code.
+func described(t *testing.T, args ...string) (string, int) {
+	t.Helper()
+	var out strings.Builder
+	code := run(t.Context(), append([]string{"describe"}, args...), &out, &out)
+	return regexp.MustCompile(` +`).ReplaceAllString(out.String(), " "), code
+}
+
+// billingCluster has a group whose oldest unread record is 80 minutes old.
+func billingCluster(t *testing.T) (f *testcluster.Fixture, server string) {
+	f = testcluster.New(t, testcluster.Config{})
+	f.CreateTopic("orders", 2)
+	for p := range int32(2) {
+		f.ProduceAt("orders", p, testcluster.Times(100, time.Now().Add(-2*time.Hour), time.Minute)...)
+	}
+	f.Commit("billing", "orders", testcluster.Offsets{0: 40, 1: 100})
+	return f, "--kafka.server=" + f.Addrs()[0]
+}
+
+func TestDescribeFindsGroupsAndQueriesAndSetsTheExitCode(t *testing.T) {
+	f, server := billingCluster(t)
+	f.Commit("\xff", "orders", testcluster.Offsets{0: 99})
+	for _, test := range []struct {
+		args string
+		code int
+		want string
+	}{
+		{"", 0, `CAUSE\n- billing Empty 0 60 1h(19|20|21)m No live consumers\n`},
+		{"--group=billing", 0, `\nbilling orders 0 40 100 60 1h\d+m -\nbilling orders 1 100 100 0 0s OK\n`},
+		{`--group="\xff"`, 0, `orders 0 99 100 1 `},
+		{"--group=lake", 0, `^lake Spark query`},
+		{"--group=billing --warning=59 --critical=2h", 1, `^LAG WARNING`},
+		{"--group=billing --warning=59 --critical=1h", 2, `^LAG CRITICAL`},
+		{"--group=nobody --critical=1", 3, `^LAG UNKNOWN`},
+	} {
+		got, code := described(t, append(strings.Fields(test.args), server, "--group.exclude=^lake$", "--spark.checkpoint=lake=testdata/checkpoint")...)
+		if code != test.code || !regexp.MustCompile(test.want).MatchString(got) || strings.Contains(got, "\x1b") {
+			t.Errorf("%s: exit %d:\n%s", test.args, code, got)
+		}
+	}
+}
+
+func TestDescribeOfOneGroupAsksNothingOfOthers(t *testing.T) {
+	f, server := billingCluster(t)
+	requests := func() map[kmsg.Key]int {
+		f.ResetRequests()
+		if got, code := described(t, server, "--group=billing", "--time-lag.max-lookups=0"); code != 0 {
+			t.Fatal(got)
+		}
+		return f.Requests()
+	}
+	alone := requests()
+	f.CreateTopic("other", 1)
+	for i := range 50 {
+		f.Commit(fmt.Sprint("other-", i), "other", testcluster.Offsets{0: 0})
+	}
+	crowded := requests()
+	maps.DeleteFunc(crowded, func(key kmsg.Key, n int) bool { return n <= alone[key] || key == kmsg.ApiVersions })
+	if len(crowded) > 0 || alone[kmsg.ListGroups] > 0 {
+		t.Errorf("alone: %v; more among other groups: %v", alone, crowded)
+	}
+}
+
+func TestDescribeOfOneQuerySearchesOnlyItsLocation(t *testing.T) {
+	c := collector.ClusterConfig{Checkpoints: []sparkcheckpoint.Location{
+		{Name: "lake", URL: "/a"}, {Name: "lakeside", URL: "/b"}, {URL: "s3://bucket/jobs/"}, {URL: "s3://bucket/job"},
+	}}
+	narrow(&c, []string{"spark:lake", "s3://bucket/jobs/clicks"})
+	if len(c.Checkpoints) != 2 || c.Checkpoints[0].URL != "/a" || c.Checkpoints[1].URL != "s3://bucket/jobs/" {
+		t.Errorf("locations: %v", c.Checkpoints)
+	}
+	if !c.KeepQuery("lake") || !c.KeepQuery("s3://bucket/jobs/clicks") || c.KeepQuery("s3://bucket/jobs/views") {
+		t.Error("the wrong queries are read")
+	}
+}
+
+func TestDescribeReadsEachClusterOfAFile(t *testing.T) {
+	f, _ := billingCluster(t)
+	file := filepath.Join(t.TempDir(), "config.yaml")
+	f.Must(os.WriteFile(file, fmt.Appendf(nil, "clusters: [{name: east, servers: ['%s']}, {name: west, servers: ['127.0.0.1:1']}]", f.Addrs()[0]), 0o600))
+	if got, code := described(t, "--config.file="+file, "--critical=100"); code != 3 || !strings.Contains(got, "cluster west") || !strings.Contains(got, "east billing") {
+		t.Errorf("both: exit %d:\n%s", code, got)
+	}
+	if got, code := described(t, "--config.file="+file, "--critical=100", "--cluster=east"); code != 0 {
+		t.Errorf("one: exit %d:\n%s", code, got)
+	}
+}
+
+func TestBadArgumentsToDescribeAreUnknownToNagios(t *testing.T) {
+	for _, args := range []string{
+		"--no-such-flag", "--warning=many", "--warning=2 --critical=1", "--watch --critical=1", "--sample=1ms", "--timeout=0s",
+		"--output=xml", "--cluster=nowhere", "--group.filter=[", "--config.file=no-such-file",
+	} {
+		got, code := described(t, append(strings.Fields(args), "--kafka.server=127.0.0.1:1")...)
+		if name := regexp.MustCompile(`^[^= ]+`).FindString(args); code != 3 || strings.Count(got, "\n") != 1 || !strings.Contains(got, name) {
+			t.Errorf("%s: exit %d: %s", args, code, got)
+		}
+	}
+}
