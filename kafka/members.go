@@ -53,6 +53,10 @@ func (c *Cluster) readMembers(ctx context.Context, b *broker, groups []*group) {
 				continue
 			}
 			if g.protocol == unknownProtocol {
+				// Some servers answer the classic call for any group, without its members.
+				if p == classicProtocol && d.state == stateStable && len(d.members) == 0 {
+					continue
+				}
 				g.protocol = p
 			}
 			g.State, g.Described, g.Members = d.state, true, d.members

@@ -106,10 +106,13 @@ func (e examination) neverCommits() *Finding {
 }
 
 func (e examination) stuckMember() *Finding {
-	span := e.t.History.Span()
+	span, old := e.t.History.Span(), e.g.Patience
+	if !e.g.rhythmKnown && !e.unmoved() { // other partitions move, so the group does commit
+		old = min(old, e.g.Settings.Window)
+	}
 	ps := e.where(func(p *Partition) bool {
 		// An old record alone is no proof: the position must have been seen to rest.
-		resting := span >= shortestSample && p.Before.At == 0 && p.TimeLag > e.g.Patience
+		resting := span >= shortestSample && p.Before.At == 0 && p.TimeLag > old
 		return p.Status == Stall || resting && p.Owner != Unknown
 	})
 	if len(ps) == 0 {
@@ -120,7 +123,7 @@ func (e examination) stuckMember() *Finding {
 		summary = counted(len(owners), "member") + " are stuck"
 	}
 	return finding(StuckMember, summary, "Take a thread dump there and look for a record that always fails or a call that blocks; then restart it.",
-		"No progress for %s in %s, owned by %s.", Brief(e.now.Sub(ps[0].MovedAt)), listed(ps), cmp.Or(abridged(owners), "a live member"))
+		"No progress for at least %s in %s, owned by %s.", Brief(e.now.Sub(ps[0].MovedAt)), listed(ps), cmp.Or(abridged(owners), "a live member"))
 }
 
 // owners names each member that owns one of the partitions.

@@ -192,3 +192,22 @@ func TestBriefUsesAtMostTwoUnits(t *testing.T) {
 		}
 	}
 }
+
+func TestTwoLooksTellAStuckMemberFromASlowOne(t *testing.T) {
+	for consumed, want := range map[int64]Cause{0: StuckMember, 30: SlowMember} {
+		s := newShop()
+		s.consume[2], s.consume[3] = consumed, consumed
+		s.step()
+		s.step()
+		snapshot := s.tracker.Snapshot()
+		topic := &snapshot.Groups[0].Topics[0]
+		// As a search finds it, after ten minutes of this.
+		for i := 2; i < 4; i++ {
+			topic.Partitions[i].Lag, topic.Partitions[i].TimeLag = 6000, 10*time.Minute
+		}
+		topic.Lag, topic.MaxLag, topic.MaxTimeLag = 12020, 6000, 10*time.Minute
+		if got := snapshot.Groups[0].Diagnose(snapshot.At); len(got) != 1 || got[0].Cause != want {
+			t.Errorf("consuming %d: got %v, want %s", consumed, got, want)
+		}
+	}
+}
