@@ -16,7 +16,7 @@ const (
 	partitionLegend = topicLegend + " {{partition}}"
 )
 
-func overview() *dashboard.DashboardBuilder {
+func overview() *board {
 	return frame("lag-exporter-overview", "Kafka lag / Overview", "All consumer groups and Spark queries, worst first.",
 		several(groupVariable("Group"))).
 		WithPanel(figure("Kafka reachable", "Whether a broker of each cluster answers the exporter.", count,
@@ -52,7 +52,7 @@ func overview() *dashboard.DashboardBuilder {
 				"sum by (cluster_name, source, reason) (rate(" + series("lag_exporter_errors_total", inCluster) + "[$__rate_interval]))"}))
 }
 
-func group() *dashboard.DashboardBuilder {
+func group() *board {
 	members := perGroup("kafka_consumer_group_members")
 	return frame(groupUID, "Kafka lag / Group", "One consumer group or Spark query, down to its partitions.", groupVariable("Group")).
 		WithPanel(figure("Status", "The worst status of its partitions. None while it is not judged yet, or unreadable.", count,
@@ -84,7 +84,7 @@ func group() *dashboard.DashboardBuilder {
 		WithPanel(conditions())
 }
 
-func spark() *dashboard.DashboardBuilder {
+func spark() *board {
 	const committedID = "spark_checkpoint_committed_batch_id"
 	sinceCommit := "time() - " + perGroup("spark_checkpoint_last_commit_timestamp_seconds")
 	inFlight := perTopic("spark_checkpoint_inflight_records")

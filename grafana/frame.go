@@ -7,9 +7,17 @@ const (
 	groupUID = "lag-exporter-group"
 )
 
+//nolint:staticcheck // The SDK prefers schema v2, which older Grafanas cannot load.
+type (
+	board      = dashboard.DashboardBuilder
+	builtBoard = dashboard.Dashboard
+)
+
+var newBoard = dashboard.NewDashboardBuilder //nolint:staticcheck // As above.
+
 // frame is a dashboard without panels: its links and its variables.
-func frame(uid, title, description string, group *dashboard.QueryVariableBuilder) *dashboard.DashboardBuilder {
-	return dashboard.NewDashboardBuilder(title).Uid(uid).Description(description).Tags([]string{"kafka", tag}).
+func frame(uid, title, description string, group *dashboard.QueryVariableBuilder) *board {
+	return newBoard(title).Uid(uid).Description(description).Tags([]string{"kafka", tag}).
 		Time("now-3h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		Link(dashboard.NewDashboardLinkBuilder("Kafka lag").Type(dashboard.DashboardLinkTypeDashboards).
 			Tags([]string{tag}).IncludeVars(true).KeepTime(true)).

@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-
-	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 )
 
 func main() {
@@ -21,7 +19,7 @@ func main() {
 }
 
 func write(dir string) error {
-	for name, builder := range map[string]*dashboard.DashboardBuilder{"overview": overview(), "group": group(), "spark": spark()} {
+	for name, builder := range map[string]*board{"overview": overview(), "group": group(), "spark": spark()} {
 		built, err := builder.Build()
 		if err != nil {
 			return fmt.Errorf("build %s: %w", name, err)
@@ -39,7 +37,7 @@ func write(dir string) error {
 }
 
 // finish does what the builders cannot.
-func finish(d *dashboard.Dashboard) {
+func finish(d *builtBoard) {
 	// Links to a panel need an id that lasts.
 	for i, p := range d.Panels {
 		if id := uint32(i + 1); p.Panel != nil {
