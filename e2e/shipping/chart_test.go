@@ -1,0 +1,156 @@
+//go:build e2e
+
+package shipping
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"lag_exporter/e2e/rig"
+	"lag_exporter/internal/testauth"
+	"lag_exporter/internal/testcluster"
+)
+
+// renderFor renders an example with the cluster's address in place of its own.
+func renderFor(t *testing.T, f *testcluster.Fixture, example string) manifests {
+	t.Helper()
+	return render(t, inRepo(t, chartDir), example, "--set", "config.clusters[0].servers[0]="+f.Addrs()[0])
+}
+
+func TestDefaultChartServesLagFromOneRestrictedPod(t *testing.T) {
+	t.Parallel()
+	m := renderFor(t, laggingCluster(t, testcluster.Config{}), "default")
+	deployment := m.one(t, "Deployment")
+	awaitLag(t, m.start(t, deployment.Spec.Template.Spec, 0, secrets{}))
+	wantIn(t, deployment.text, "runAsNonRoot: true", "readOnlyRootFilesystem: true", "allowPrivilegeEscalation: false", "- ALL", "RuntimeDefault", "httpGet")
+	if len(m) != 4 {
+		t.Errorf("%d kinds, want a Deployment, Secret, Service and ServiceAccount, which need no operator", len(m))
+	}
+}
+
+func TestShardsOfTheChartExportEachGroupOnce(t *testing.T) {
+	t.Parallel()
+	m := renderFor(t, laggingCluster(t, testcluster.Config{}), "sharded")
+	set, service := m.one(t, "StatefulSet"), m.one(t, "Service")
+	if set.Spec.Replicas != 3 || set.Spec.ServiceName != service.Metadata.Name || service.Spec.ClusterIP != "None" {
+		t.Errorf("want 3 pods behind a headless Service:\n%s\n%s", set.text, service.text)
+	}
+	wantIn(t, m.one(t, "ServiceMonitor").text, "replacement: lag_exporter", "release: monitoring")
+
+	var shards []*rig.Exporter
+	for index := range set.Spec.Replicas {
+		shards = append(shards, m.start(t, set.Spec.Template.Spec, index, secrets{}))
+	}
+	rig.Eventually(t, func() error {
+		var all rig.Scrape
+		for _, shard := range shards {
+			all.Series = append(all.Series, shard.Scrape(t).Series...)
+		}
+		for i := range groups {
+			if err := all.Is(rig.Lag("SumOffsetLag", group(i)), lagOf(i)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func TestSecuredChartUsesItsSecretsOnBothSides(t *testing.T) {
+	t.Parallel()
+	const (
+		password = "dummy"
+		hashed   = "$2a$04$m.mtMQ7ZP2qmx8RpvcZeBu4YbqZF0g/TNt98aTPB/JzWXlWhYjiFa" // bcrypt of password
+	)
+	ca, roots := testauth.NewCA(t), x509.NewCertPool()
+	roots.AddCert(ca.Cert)
+	trusting, server := &tls.Config{RootCAs: roots}, ca.Issue("lag-exporter")
+	m := renderFor(t, laggingCluster(t, testcluster.Config{
+		TLS:    ca.Server(nil),
+		Fake:   []kfake.Opt{kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-512", "lag-exporter", password)},
+		Client: []kgo.Opt{kgo.SASL(scram.Auth{User: "lag-exporter", Pass: password}.AsSha512Mechanism())},
+	}), "secured")
+	p, account := m.one(t, "Deployment").Spec.Template.Spec, m.one(t, "ServiceAccount").Metadata
+	if p.ServiceAccountName != account.Name || account.Annotations["eks.amazonaws.com/role-arn"] == "" {
+		t.Errorf("the pod runs as %q, and the role is not in %+v", p.ServiceAccountName, account)
+	}
+	wantIn(t, m.one(t, "ServiceMonitor").text, "scheme: https", "basicAuth:")
+	e := m.start(t, p, 0, secrets{
+		"kafka-user": {"ca.crt": ca.CertPEM, "password": password},
+		"lag-exporter-web": {"tls.crt": server.CertPEM, "tls.key": server.KeyPEM, "web.yml": `
+tls_server_config: {cert_file: tls.crt, key_file: tls.key}
+basic_auth_users: {prometheus: "` + hashed + `"}`},
+	})
+
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: trusting}}
+	scrapeAs := func(user string) string {
+		response, err := client.Get("https://" + user + e.Addr + "/metrics")
+		rig.Check(t, err)
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		rig.Check(t, err)
+		return string(body)
+	}
+	wantIn(t, scrapeAs(""), "Unauthorized")
+	e.Until(t, func() error {
+		if want := `{name="SumOffsetLag",groupId="group-7",topic="orders"} 93`; !strings.Contains(scrapeAs("prometheus:"+password+"@"), want) {
+			return fmt.Errorf("no %s", want)
+		}
+		return nil
+	})
+}
+
+func TestChartRefusesMistakesByName(t *testing.T) {
+	t.Parallel()
+	for args, want := range map[string]string{
+		"--set shard=3":                           "'shard' not allowed",
+		"--set shards=0":                          "/shards",
+		"--set serviceMonitor.enable=true":        "'enable' not allowed",
+		"--set resources.limit.memory=1Gi":        "'limit' not allowed",
+		"--set prometheusRule.settings.seconds=1": "the settings are abandoned_after_seconds",
+		"--set image.repository=":                 "set image.repository",
+		"--set config.clusters=null":              "name the brokers",
+		"--kube-version 1.27.0":                   "needs Kubernetes 1.28",
+	} {
+		helm := helmTemplate(t, inRepo(t, chartDir), "sharded", strings.Fields(args)...).Start(t)
+		if helm.Wait(t) == 0 {
+			t.Errorf("%s is accepted", args)
+		}
+		wantIn(t, helm.Log(t), want)
+	}
+}
+
+// holdsTheRulesAndDashboards compares the sharded example with the repository's files.
+func holdsTheRulesAndDashboards(t *testing.T, m manifests) {
+	t.Helper()
+	asInExample := strings.NewReplacer("vector(10000)", "vector(2000000)", "url: docs/runbook.md", "url: https://wiki.example.com/kafka-lag")
+	rules := decode[ruleFile](t, asInExample.Replace(read(t, inRepo(t, "deploy/prometheus/rules.yml"))))
+	if got := m.one(t, "PrometheusRule"); len(rules.Groups) == 0 || !reflect.DeepEqual(got.Spec.Groups, rules.Groups) {
+		t.Errorf("the rules differ from rules.yml:\n%s", got.text)
+	}
+
+	rendered := map[string]string{}
+	for _, o := range m["ConfigMap"] {
+		maps.Copy(rendered, o.Data)
+	}
+	files, err := filepath.Glob(inRepo(t, "grafana/dashboards/*.json"))
+	if len(files) == 0 || len(files) != len(rendered) {
+		t.Fatalf("%d ConfigMaps for the dashboards %v (%v)", len(rendered), files, err)
+	}
+	for _, file := range files {
+		if strings.TrimSpace(rendered["lag_exporter-"+filepath.Base(file)]) != strings.TrimSpace(read(t, file)) {
+			t.Errorf("the ConfigMap of %s differs from the file", file)
+		}
+	}
+}
