@@ -14,7 +14,8 @@ git_tag = $(patsubst v%,%,$(shell git describe --tags --match 'v[0-9]*.[0-9]*.[0
 git_stamp = $(shell TZ=UTC git log -1 --no-show-signature --abbrev=12 --date=format-local:%Y%m%d%H%M%S --format=%cd-%h)
 git_dirty := $(if $(shell git status --porcelain),dirty)
 git_base := $(call git_tag,--abbrev=0)
-snapshot = $(if $(git_base),$(git_base)+$(git_stamp)$(git_dirty:%=.%),0.0.0-$(git_stamp)$(git_dirty:%=+%))
+# After a +, a hyphen would reach the version of the rpm, which may have none.
+snapshot = $(if $(git_base),$(git_base)+$(subst -,.,$(git_stamp))$(git_dirty:%=.%),0.0.0-$(git_stamp)$(git_dirty:%=+%))
 REVISION := $(shell git rev-parse HEAD)$(if $(git_dirty),-modified)
 VERSION := $(if $(REVISION),$(or $(if $(git_dirty),,$(call git_tag,--exact-match)),$(snapshot)))
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --no-show-signature --format=%ct)

@@ -108,20 +108,20 @@ func TestOnlyACleanTaggedCommitHasTheTagsVersion(t *testing.T) {
 	c := newClone(t)
 	want := func(pattern string) {
 		t.Helper()
-		pattern = strings.ReplaceAll(pattern, "COMMIT", `\d{14}-`+c.git(t, "rev-parse", "--short=12", "HEAD"))
+		pattern = strings.ReplaceAll(pattern, "COMMIT", c.git(t, "rev-parse", "--short=12", "HEAD"))
 		if got := c.make(t, "version"); !regexp.MustCompile("^" + pattern + "$").MatchString(got) {
 			t.Errorf("version = %q, want %s", got, pattern)
 		}
 	}
 	c.git(t, "tag", "nightly")
-	want(`0\.0\.0-COMMIT`)
+	want(`0\.0\.0-\d{14}-COMMIT`)
 	c.git(t, "tag", "v1.2.3")
 	want(`1\.2\.3`)
 	write(t, c.path("new.go"), "package main\n")
-	want(`1\.2\.3\+COMMIT\.dirty`)
+	want(`1\.2\.3\+\d{14}\.COMMIT\.dirty`)
 	c.git(t, "add", "new.go")
 	c.git(t, "commit", "--quiet", "--message=Test")
-	want(`1\.2\.3\+COMMIT`)
+	want(`1\.2\.3\+\d{14}\.COMMIT`)
 	rig.Check(t, os.RemoveAll(c.path(".git")))
 	if got := c.make(t, "version"); got != "" {
 		t.Errorf("version without Git = %q", got)
