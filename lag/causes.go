@@ -110,9 +110,14 @@ func (e examination) stuckMember() *Finding {
 	if !e.g.rhythmKnown && !e.unmoved() { // other partitions move, so the group does commit
 		old = min(old, e.g.Settings.Window)
 	}
+	// A consumer that is behind works through one partition's fetch at a time, while its others rest.
+	working := map[int32]bool{}
+	for _, p := range e.where(func(p *Partition) bool { return p.Before.At != 0 }) {
+		working[p.Owner] = true
+	}
 	ps := e.where(func(p *Partition) bool {
 		// An old record alone is no proof: the position must have been seen to rest.
-		resting := span >= shortestSample && p.Before.At == 0 && p.TimeLag > old
+		resting := span >= shortestSample && !working[p.Owner] && p.TimeLag > old
 		return p.Status == Stall || resting && p.Owner != Unknown
 	})
 	if len(ps) == 0 {
@@ -123,7 +128,7 @@ func (e examination) stuckMember() *Finding {
 		summary = counted(len(owners), "member") + " are stuck"
 	}
 	return finding(StuckMember, summary, "Take a thread dump there and look for a record that always fails or a call that blocks; then restart it.",
-		"No progress for at least %s in %s, owned by %s.", Brief(e.now.Sub(ps[0].MovedAt)), listed(ps), cmp.Or(abridged(owners), "a live member"))
+		"No progress for at least %s in %s, owned by %s.", Brief(e.now.Sub(ps[0].MovedAt).Truncate(time.Second)), listed(ps), cmp.Or(abridged(owners), "a live member"))
 }
 
 // owners names each member that owns one of the partitions.

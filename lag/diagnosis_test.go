@@ -194,9 +194,9 @@ func TestBriefUsesAtMostTwoUnits(t *testing.T) {
 }
 
 func TestTwoLooksTellAStuckMemberFromASlowOne(t *testing.T) {
-	for consumed, want := range map[int64]Cause{0: StuckMember, 30: SlowMember} {
+	for consumed, want := range map[[2]int64]Cause{{0, 0}: StuckMember, {30, 30}: SlowMember, {60, 0}: SlowMember} {
 		s := newShop()
-		s.consume[2], s.consume[3] = consumed, consumed
+		s.consume[2], s.consume[3] = consumed[0], consumed[1]
 		s.step()
 		s.step()
 		snapshot := s.tracker.Snapshot()
