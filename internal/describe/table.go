@@ -82,15 +82,15 @@ func (p *printer) table(columns []column, rows [][]cell) {
 	}
 	shown = p.fitting(columns, shown, widths)
 	for _, row := range rows {
-		var line string
+		var line strings.Builder
 		for _, i := range shown {
 			text, padding := p.paint(row[i].style, row[i].text), strings.Repeat(" ", max(widths[i]-width(row[i]), 0))
 			if columns[i].number {
 				text, padding = padding, text
 			}
-			line += text + padding + "  "
+			line.WriteString(text + padding + "  ")
 		}
-		p.WriteString(strings.TrimRight(line, " ") + "\n")
+		p.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 	}
 }
 

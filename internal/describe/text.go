@@ -140,7 +140,11 @@ func partitionCells(r *view.Row) [][]cell {
 func (o *Options) footnotes(p *printer, rows []*view.Row) {
 	var notes []string
 	if slices.ContainsFunc(rows, func(r *view.Row) bool { return r.Verdict == view.Unjudged }) {
-		notes = append(notes, `A status of "-" is not judged yet: that takes minutes of history, as --watch keeps.`)
+		note := `A status of "-" is not judged yet: that takes some minutes`
+		if !o.Watch {
+			note += " of --watch"
+		}
+		notes = append(notes, note+".")
 	}
 	if slices.ContainsFunc(rows, func(r *view.Row) bool { return len(r.Findings) > 0 }) {
 		if len(o.Groups) == 0 {

@@ -88,12 +88,17 @@ func Rows(snapshots []*lag.Snapshot) []*Row {
 	return rows
 }
 
-// rank puts a group with a finding before one that merely has no status yet.
+// rank puts a group with a finding before one that merely has no status yet,
+// and among equals one that loses data first.
 func (r *Row) rank() int {
+	rank := min(len(r.Findings), 1)
 	if r.Verdict >= Warn {
-		return int(r.Verdict)
+		rank = int(r.Verdict)
 	}
-	return min(len(r.Findings), 1)
+	if slices.ContainsFunc(r.Findings, func(f lag.Finding) bool { return f.Cause == lag.DataExpiring }) {
+		return 2*rank + 1
+	}
+	return 2 * rank
 }
 
 // moreBehind orders by time lag as it is shown, in seconds, and then by lag.

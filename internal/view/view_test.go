@@ -31,6 +31,14 @@ func TestWorstComesFirstWithOrWithoutAStatus(t *testing.T) {
 	}
 }
 
+func TestGroupThatLosesDataComesBeforeOneThatIsFurtherBehind(t *testing.T) {
+	s := (&viewtest.Cluster{Groups: []viewtest.Group{{ID: "far", Partitions: 2}, {ID: "losing", Partitions: 1}}}).After(time.Hour)
+	s.Group("losing").Topics[0].Expired = 1
+	if got := verdicts(s); got != "losing=ERR far=ERR" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestGroupWithoutLogEndsIsNotOK(t *testing.T) {
 	c := viewtest.Cluster{Groups: []viewtest.Group{{ID: "g", Partitions: 1, Consumes: viewtest.Produced}}}
 	c.After(time.Minute)
