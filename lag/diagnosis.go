@@ -94,8 +94,10 @@ func (e examination) troubled() bool {
 		return false
 	case t.Status == Unjudged && t.MaxTimeLag == Unknown:
 		return true
-	case e.g.rhythmKnown:
+	case e.g.rhythmKnown && (e.g.Query != nil || e.g.Settings.Patience > 0): // known without having seen it move
 		return t.MaxTimeLag > e.g.Patience
+	case e.g.rhythmKnown:
+		window = e.g.Patience
 	}
 	// Before there is a window to judge by, a lag that is older than the history and grows is worth a look.
 	span := t.History.Span()

@@ -211,3 +211,17 @@ func TestTwoLooksTellAStuckMemberFromASlowOne(t *testing.T) {
 		}
 	}
 }
+
+func TestCauseFoundInASampleStaysWhileTheGroupIsWatched(t *testing.T) {
+	s := newShop()
+	s.consume = all4(60)
+	s.step()
+	for look := range 20 {
+		s.step()
+		snapshot := s.tracker.Snapshot()
+		snapshot.Groups[0].Topics[0].MaxTimeLag = 4 * time.Minute // as a search finds it
+		if got := snapshot.Groups[0].Diagnose(snapshot.At); len(got) != 1 || got[0].Cause != TooFewConsumers {
+			t.Fatalf("look %d: %v", look, got)
+		}
+	}
+}
