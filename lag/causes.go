@@ -1,7 +1,6 @@
 package lag
 
 import (
-	"cmp"
 	"strings"
 	"time"
 
@@ -15,11 +14,15 @@ func (e examination) unknownLog() *Finding {
 		return finding(Unreadable, "The topic does not exist", "Check that the reader belongs to this cluster, and that the topic was not deleted.",
 			"The reader has positions in it, but the cluster has no such topic.")
 	}
-	if ps := e.inCondition(UnknownEnd); len(ps) > 0 {
-		return finding(Unreadable, "Log ends cannot be read", "Look for a broker that is down, or a missing Describe permission.",
-			"The lag of %s is not known.", listed(ps))
+	ps := e.inCondition(UnknownEnd)
+	if len(ps) == 0 {
+		return nil
 	}
-	return nil
+	summary, next := "Log ends cannot be read", "Look for a broker that is down, or a missing Describe permission."
+	if ps[0].End != Unknown {
+		summary, next = "The broker reports no lag", "Brokers report the lag of share groups from Kafka 4.2 on."
+	}
+	return finding(Unreadable, summary, next, "The lag of %s is not known.", listed(ps))
 }
 
 func (e examination) rewound() *Finding {
@@ -57,7 +60,7 @@ func (e examination) stoppedQuery() *Finding {
 	switch stopped := e.t.Status == Stall || e.t.Status == Stop; {
 	case q.Planned == Unknown:
 		return finding(QueryNotRunning, "The query has not started", "Check that the Spark application runs.", "No batch is planned. %s.", e.backlog())
-	case !stopped && still < e.g.Patience:
+	case !stopped && still < e.g.Patience, e.now.Time().Sub(q.CommittedAt) < e.g.Patience/2:
 		return nil
 	case q.InFlight():
 		return finding(BatchStuck, "A batch does not finish",
@@ -78,11 +81,15 @@ func (e examination) rebalancing() *Finding {
 }
 
 func (e examination) noConsumers() *Finding {
-	if e.g.Members > 0 || e.g.Kind == Spark || e.t.Status != Stop && (!e.unmoved() || e.t.MaxTimeLag <= e.g.Patience) {
+	// The last commits of a dead group may be seen a collection apart.
+	stopped := e.t.Status == Stop && !e.movedWithin(e.g.Patience/2) || e.unmoved() && e.t.MaxTimeLag > e.g.Patience
+	if !stopped || e.g.Members > 0 || len(e.g.Owners) > 0 || e.g.Kind == Spark {
 		return nil
 	}
 	evidence := "The group has no members and its positions do not move. %s."
-	if e.t.History.Span() == 0 {
+	if e.g.Members == Unknown {
+		evidence = "The group's members are not known, and its positions do not move. %s."
+	} else if e.t.History.Span() == 0 {
 		evidence = "The group has no members (nor has one that assigns its own partitions, such as Flink). %s."
 	}
 	return finding(NoConsumers, "No live consumers", "Start the application and check its logs. If it is retired, delete the group.", evidence, e.backlog())
@@ -118,17 +125,21 @@ func (e examination) stuckMember() *Finding {
 	ps := e.where(func(p *Partition) bool {
 		// An old record alone is no proof: the position must have been seen to rest.
 		resting := span >= shortestSample && !working[p.Owner] && p.TimeLag > old
-		return p.Status == Stall || resting && p.Owner != Unknown
+		return p.Status == Stall || p.Status == Stop || resting && p.Owner != Unknown
 	})
 	if len(ps) == 0 {
 		return nil
 	}
-	summary, owners := "A member is stuck", e.owners(ps)
+	summary, owners, since := "A member is stuck", e.owners(ps), Brief(e.now.Sub(ps[0].MovedAt).Truncate(time.Second))
+	if len(owners) == 0 {
+		return finding(StuckMember, "Part of the topic is not read", "Check that the application is assigned these partitions, and that no task of it is stuck.",
+			"No progress for at least %s in %s.", since, listed(ps))
+	}
 	if len(owners) > 1 {
 		summary = counted(len(owners), "member") + " are stuck"
 	}
 	return finding(StuckMember, summary, "Take a thread dump there and look for a record that always fails or a call that blocks; then restart it.",
-		"No progress for at least %s in %s, owned by %s.", Brief(e.now.Sub(ps[0].MovedAt).Truncate(time.Second)), listed(ps), cmp.Or(abridged(owners), "a live member"))
+		"No progress for at least %s in %s, owned by %s.", since, listed(ps), abridged(owners))
 }
 
 // owners names each member that owns one of the partitions.

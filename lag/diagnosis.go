@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dustin/go-humanize"
 )
@@ -149,8 +150,8 @@ func (e examination) longestWaiting() *Partition {
 }
 
 // unmoved reports whether no position has been seen to move within the patience.
-func (e examination) unmoved() bool {
-	return !slices.ContainsFunc(e.t.Partitions, func(p Partition) bool {
-		return p.Before.At != 0 && e.now.Sub(p.MovedAt) < e.g.Patience
-	})
+func (e examination) unmoved() bool { return !e.movedWithin(e.g.Patience) }
+
+func (e examination) movedWithin(d time.Duration) bool {
+	return slices.ContainsFunc(e.t.Partitions, func(p Partition) bool { return p.Before.At != 0 && e.now.Sub(p.MovedAt) < d })
 }

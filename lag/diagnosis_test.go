@@ -92,6 +92,16 @@ func TestEachCauseIsNamedAndNoWrongOne(t *testing.T) {
 		"data about to expire": {true, func(s *shop) {
 			s.reader.Members, s.consume, s.retention = nil, all4(0), Retention{Age: 10 * time.Minute}
 		}, nil, []Cause{NoConsumers, DataExpiring}, "deletes the oldest unread record in"},
+		"stuck, and its members cannot be read": {true, func(s *shop) {
+			s.reader.Described, s.reader.Members, s.consume = false, nil, all4(0)
+		}, nil, []Cause{StuckMember}, "app on 10.0.0.1"},
+		"one partition of a reader that assigns by hand": {true, func(s *shop) { s.reader.Members, s.consume[3] = nil, 0 }, nil, []Cause{StuckMember}, "in partition 3"},
+		"one partition of a query that runs": {false, func(*shop) {}, func(s *shop) {
+			s.spark(8)
+			if s.consume = all4(120); s.now.Sub(epoch) > time.Minute {
+				s.consume[3] = 0
+			}
+		}, []Cause{StuckMember}, "in partition 3"},
 		"unreadable": {true, func(s *shop) { s.reader.Err = errors.New("access denied") }, nil, []Cause{Unreadable}, "access denied"},
 	}
 	for name, test := range tests {
@@ -223,5 +233,13 @@ func TestCauseFoundInASampleStaysWhileTheGroupIsWatched(t *testing.T) {
 		if got := snapshot.Groups[0].Diagnose(snapshot.At); len(got) != 1 || got[0].Cause != TooFewConsumers {
 			t.Fatalf("look %d: %v", look, got)
 		}
+	}
+}
+
+func TestShareLagThatIsNotReportedIsNotBlamedOnTheLog(t *testing.T) {
+	reader := Reader{Kind: Share, Topics: []Positions{{"t", []Position{{Offset: 5, Backlog: Unknown}}}}}
+	findings := observeOnce(reader, Log{Topic: "t", Partitions: []Extent{{End: 10, At: epoch}}}).Diagnose(epoch)
+	if len(findings) != 1 || !strings.Contains(findings[0].Next, "Kafka 4.2") {
+		t.Errorf("got %+v", findings)
 	}
 }

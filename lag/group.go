@@ -95,7 +95,7 @@ func (t *Tracker) observeReader(g *groupState, r *Reader) {
 	g.kind, g.state, g.err, g.query = r.Kind, cmp.Or(r.State, "Unknown"), r.Err, r.Query
 	if r.Err != nil {
 		g.members = Unknown
-		g.keepTimelines()
+		g.keepUp()
 		return
 	}
 	if r.Query != nil {
@@ -117,12 +117,14 @@ func (t *Tracker) observeReader(g *groupState, r *Reader) {
 	}
 }
 
-// keepTimelines holds on to the points that an unreadable group will need.
-func (g *groupState) keepTimelines() {
+// keepUp holds on to the points that an unreadable group will need, and goes on
+// counting what is produced for it.
+func (g *groupState) keepUp() {
 	for i := range g.topics {
 		topic := &g.topics[i]
 		for j := range topic.tracks {
-			if l := topic.partition(topic.tracks[j].Partition); l != nil {
+			if l := topic.partition(topic.tracks[j].Partition); l != nil && topic.tracks[j].Offset != Unknown {
+				topic.produced += l.growth
 				l.lowest = min(l.lowest, topic.tracks[j].oldest)
 			}
 		}
@@ -145,7 +147,7 @@ func (t *topicTrack) observe(seats []seat, g *groupState, now Millis) {
 			track.oldest, track.confirmed = 0, false
 		}
 		if first := max(track.Offset, l.Start); first > track.oldest {
-			track.oldest, track.confirmed = first, false
+			track.oldest, track.confirmed, track.overtaken = first, false, first > track.Offset
 		}
 		l.lowest = min(l.lowest, track.oldest)
 		track.date(l, now)

@@ -98,13 +98,20 @@ func (h *History) catchUp(window time.Duration) time.Duration {
 	if now.Lag == 0 || recent.Consumed == now.Consumed {
 		return Unknown
 	}
-	peak := h.Ago(window)
-	for _, s := range h.Past {
-		if s.At > peak.At && s.Lag >= peak.Lag {
-			peak = s
+	// Lag falls at every commit, also of a reader that loses ground. So only samples
+	// just after a move count, and one must be beyond what their timing explains.
+	peak, from := h.Past[0], now.At.Add(-window)
+	fell := h.Span() < window/3 // a short look has nothing better to go by
+	for i, s := range h.Past[1:] {
+		if before := h.Past[i]; s.Consumed > before.Consumed {
+			fell = fell || s.Lag-(s.Produced-before.Produced) > now.Lag
+			if s.At <= from || s.Lag >= peak.Lag {
+				peak = s
+			}
 		}
 	}
-	if stalled := peak.At < recent.At && recent.Lag <= now.Lag; stalled || peak.Lag <= now.Lag {
+	stalled := peak.At < recent.At && recent.Lag <= now.Lag
+	if stalled || peak.Lag <= now.Lag || !fell {
 		return Unknown
 	}
 	return duration(float64(now.At.Sub(peak.At)) * float64(now.Lag) / float64(peak.Lag-now.Lag))

@@ -2,6 +2,7 @@ package lag
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -96,7 +97,7 @@ func (j *judgement) judgePartition(t *track, p *Partition) {
 		return
 	}
 	j.addOffset(t, p.Offset)
-	if g := j.group; g.members > 0 && t.owner == Unknown && (!g.rebalancing || g.ownsAny()) {
+	if g := j.group; t.owner == Unknown && (g.members > 0 && !g.rebalancing || g.ownsAny()) {
 		p.Conditions |= Unowned
 	}
 	if j.topic.log != nil && j.topic.log.missing {
@@ -110,7 +111,7 @@ func (j *judgement) judgePartition(t *track, p *Partition) {
 	}
 	j.out.Lag += p.Lag
 	j.out.MaxLag = max(j.out.MaxLag, p.Lag)
-	j.out.Expired += max(l.Start-p.Offset, 0)
+	j.out.Expired += t.expiredIn(l, j.group)
 
 	p.Conditions |= j.conditions(t, l, p)
 	waiting := p.Lag > 0 && !p.Conditions.Has(OnlyMarkers|MaybeMarker)
@@ -134,7 +135,9 @@ func (j *judgement) addOffset(t *track, offset int64) {
 	}
 }
 
-func (g *groupState) ownsAny() bool { return len(g.owners) > 0 && len(g.owners[0].Assigned) > 0 }
+func (g *groupState) ownsAny() bool {
+	return slices.ContainsFunc(g.owners, func(m Member) bool { return len(m.Assigned) > 0 })
+}
 
 func (j *judgement) conditions(t *track, l *partitionLog, p *Partition) Condition {
 	var c Condition
@@ -176,7 +179,7 @@ func (j *judgement) judgeTime(t *track, l *partitionLog, p *Partition, waiting b
 		j.out.MaxTimeLag = max(j.out.MaxTimeLag, age)
 	}
 	room := l.headroom(j.topic.log.retention, t.oldest, p.TimeLag, j.now)
-	if p.Offset < l.Start {
+	if t.expiredIn(l, j.group) > 0 {
 		room = 0
 	}
 	// One partition's unknown room hides the others', unless one has none left.
@@ -189,21 +192,25 @@ func (j *judgement) judgeTime(t *track, l *partitionLog, p *Partition, waiting b
 
 func (j *judgement) status(t *track, l *partitionLog, p *Partition, waiting bool) Status {
 	g := j.group
-	behind := waiting && p.Lag > g.settings.AllowedLag
+	ignored := g.settings.IgnoreUnowned && p.Conditions.Has(Unowned)
+	behind := waiting && p.Lag > g.settings.AllowedLag && !ignored
 	if !behind {
 		t.waitingSince = 0
 	} else if t.waitingSince == 0 {
 		t.waitingSince = j.now
 	}
-	if p.Conditions.Has(Unowned) && g.settings.IgnoreUnowned {
+	if ignored {
 		return OK
 	}
 	f := facts{
 		window: g.settings.Window, patience: j.patience,
 		unmoved: j.now.Sub(t.movedAt), waited: t.waited(j.now),
-		behind: behind, expiring: p.Offset < l.Start, blocked: p.Conditions.Has(OpenTransaction),
+		behind: behind, expiring: t.expiredIn(l, g) > 0, blocked: p.Conditions.Has(OpenTransaction),
 		owned:  t.owner != Unknown || g.query.InFlight() || g.members > 0 && !p.Conditions.Has(Unowned),
 		rising: t.motion != nil && t.motion.trend.rising, groupMoving: g.movedAt != 0,
+	}
+	if g.settings.Patience == 0 { // a group's partitions need not share one rhythm
+		f.patience = max(f.patience, 2*t.usualWait())
 	}
 	if p.Conditions.Has(AheadOfLog) {
 		s := t.setback()

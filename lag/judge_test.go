@@ -292,3 +292,99 @@ func TestHeadroomFollowsTheLimitThatApplies(t *testing.T) {
 		})
 	}
 }
+
+func TestOneCommitOfAReaderThatLosesGroundIsNoCatchingUp(t *testing.T) {
+	for _, every := range []int{2, 4, 6, 18, 60} { // steps of ten seconds between commits
+		for read, shrinks := range map[int64]bool{50: false, 95: false, 100: false, 120: true, 200: true} {
+			s := newShop()
+			s.ends = all4(1_000_000)
+			given := false
+			for step := 1; step < 300; step++ {
+				if s.consume = all4(0); step%every == 0 {
+					s.consume = all4(read * int64(every))
+				}
+				s.step()
+				catchUp := s.tracker.Snapshot().Groups[0].Topics[0].CatchUp
+				given = given || step > 10 && catchUp != Unknown
+				if step > 130 && step%every == 0 && shrinks {
+					want := time.Duration((s.ends[0]-s.offsets[0])/(read-100)) * 10 * time.Second
+					if catchUp < want/2 || catchUp > 2*want {
+						t.Fatalf("reading %d %% every %d steps: %v at step %d, want about %v", read, every, catchUp, step, want)
+					}
+				}
+			}
+			if given != shrinks {
+				t.Errorf("reading %d %% of what is produced, every %d steps: a time to catch up was given: %v", read, every, given)
+			}
+		}
+	}
+}
+
+// Kafka Streams deletes what it has just committed from its repartition topics.
+func TestPurgeBetweenReadingThePositionAndTheLogIsNoLoss(t *testing.T) {
+	w := newWorld(Settings{})
+	w.join("g")
+	for range 5 {
+		w.pass(30 * time.Second)
+		w.produce(100)
+		w.commit("g", w.start)
+		if w.start > 0 {
+			w.start = w.end() - 10
+		}
+		if topic := w.topic(); topic.Expired != 0 || topic.Status > OK || topic.Headroom == 0 {
+			t.Fatalf("got %+v", topic)
+		}
+		w.start = w.end() - 10
+	}
+	w.pass(30 * time.Second)
+	if topic := w.topic(); topic.Expired != 100 || topic.Status != Warn {
+		t.Errorf("a position that stays below the start: %+v", topic)
+	}
+}
+
+func TestMarkerThatExpiresIsNoLoss(t *testing.T) {
+	w := newWorld(Settings{})
+	w.produce(5)
+	w.mark()
+	w.commit("g", 5)
+	w.collect()
+	w.pass(time.Hour)
+	w.start = w.end()
+	if topic := w.topic(); topic.Expired != 0 || topic.Status != OK {
+		t.Errorf("got %+v", topic)
+	}
+	w.produce(1)
+	w.start = w.end()
+	if topic := w.topic(); topic.Expired != 2 || topic.Status != Stop {
+		t.Errorf("once a record has gone too: %+v", topic)
+	}
+}
+
+func TestOffsetsGivenOutAgainAfterTruncationHaveTheirNewAge(t *testing.T) {
+	w := newWorld(Settings{})
+	w.commit("g", 0)
+	w.collect()
+	w.pass(time.Minute)
+	w.produce(100)
+	w.commit("g", 90)
+	w.collect()
+	w.pass(time.Hour)
+	w.records = w.records[:80]
+	w.collect()
+	w.pass(time.Minute)
+	w.produce(50)
+	assertAge(t, w.partition().TimeLag, 0, time.Minute, 0)
+}
+
+func TestProductionCountsWhileAGroupIsUnreadable(t *testing.T) {
+	s := newShop()
+	for step := range 31 {
+		if s.reader.Err = nil; step%3 != 0 {
+			s.reader.Err = errors.New("coordinator down")
+		}
+		s.step()
+	}
+	if consumed, produced, _ := s.tracker.Snapshot().Groups[0].Topics[0].History.Rates(DefaultWindow, 0); consumed != 40 || produced != 40 {
+		t.Errorf("%v consumed and %v produced a second, want 40 of each", consumed, produced)
+	}
+}

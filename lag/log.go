@@ -67,6 +67,7 @@ type partitionLog struct {
 	blocked bool  // it was short of the end: a transaction was open
 
 	firstTrim, lastTrim point // where and when the log start was seen to move
+	trimmed             int64 // how far it moved between its last two readings
 
 	asking []*track // positions with an open question; see inquiry.go
 }
@@ -129,8 +130,8 @@ func (l *partitionLog) observe(e Extent, now Millis, window time.Duration) {
 	case e.End < l.End: // truncated: its offsets will be given out again
 		*l = partitionLog{fresh: true, usable: true, lowest: l.lowest}
 	default:
-		l.growth = e.End - l.End
-		if e.Start > l.Start {
+		l.growth, l.trimmed = e.End-l.End, max(e.Start-l.Start, 0)
+		if l.trimmed > 0 {
 			l.lastTrim = point{e.Start, e.At}
 			if l.firstTrim.at == 0 {
 				l.firstTrim = l.lastTrim

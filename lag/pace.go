@@ -47,8 +47,12 @@ func (e examination) byRates() *Finding {
 	if span < shortestSample || now.consumed == 0 {
 		return nil
 	}
-	if e.t.CatchUp != Unknown && now.consumed > 1.1*now.produced {
-		return finding(CatchingUp, "Catching up", "Wait, or add consumers to be done sooner.", "%s; the lag will be gone in about %s.", now, Brief(e.t.CatchUp))
+	if now.consumed > 1.1*now.produced {
+		evidence := now.String()
+		if e.t.CatchUp != Unknown {
+			evidence += "; the lag will be gone in about " + Brief(e.t.CatchUp)
+		}
+		return finding(CatchingUp, "Catching up", "Wait, or add consumers to be done sooner.", "%s.", evidence)
 	}
 	if f := e.onePartition(now); f != nil {
 		return f

@@ -73,10 +73,12 @@ type rhythm struct {
 
 const rhythmWaits = 9
 
-func (r *rhythm) moved(wait time.Duration, now Millis) {
-	if r.movedAt == now {
+// moved takes in a move. The wait before a position's first may have begun
+// unobserved, so it can only lengthen another.
+func (r *rhythm) moved(wait time.Duration, first bool, now Millis) {
+	if len(r.waits) > 0 && (first || r.movedAt == now) {
 		last := &r.waits[len(r.waits)-1]
-		*last = max(*last, wait)
+		*last, r.movedAt = max(*last, wait), now
 		return
 	}
 	if len(r.waits) == rhythmWaits {

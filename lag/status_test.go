@@ -267,3 +267,104 @@ func TestOwnerThatNeverCommitsIsWarnedOfOnceItsPartitionGrows(t *testing.T) {
 		w.pass(time.Hour)
 	}
 }
+
+// A sink connector commits each partition when its own file is full or old enough.
+func TestPartitionsThatCommitAtTheirOwnTimesRaiseNoAlarm(t *testing.T) {
+	tests := map[string]struct {
+		every, first [4]int // in steps of ten seconds
+		okFrom       int
+	}{
+		"every ten minutes, out of step": {every: [4]int{60, 60, 60, 60}, first: [4]int{2, 4, 6, 55}},
+		"one far slower than the others": {every: [4]int{1, 1, 1, 60}, okFrom: 121},
+	}
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			s := newShop()
+			status := func() Status { return s.tracker.Snapshot().Groups[0].Topics[0].Status }
+			for step := range 600 {
+				for p := range s.consume {
+					if s.consume[p] = 0; step%test.every[p] == test.first[p] {
+						s.consume[p] = ample
+					}
+				}
+				if s.step(); step >= test.okFrom && status() > OK {
+					t.Fatalf("%v at step %d", status(), step)
+				}
+			}
+			s.consume = [4]int64{ample, ample, ample, 0}
+			for range 120 {
+				s.step()
+			}
+			if status() != Stall {
+				t.Errorf("%v after twice its usual wait, want STALL", status())
+			}
+		})
+	}
+}
+
+func TestOneOutageDoesNotMakeAPartitionPatient(t *testing.T) {
+	s := newShop()
+	for _, spell := range []struct{ steps, consume int64 }{{10, ample}, {360, 0}, {1, ample}, {32, 0}} {
+		s.consume[3] = spell.consume
+		for range spell.steps {
+			s.step()
+		}
+	}
+	if got := s.tracker.Snapshot().Groups[0].Topics[0].Status; got != Stall {
+		t.Errorf("status = %v, want STALL after one window", got)
+	}
+}
+
+func TestIgnoredTopicStaysQuietWhileOwnersAreInDoubt(t *testing.T) {
+	for name, change := range map[string]func(*Reader){
+		"a rebalance":         func(r *Reader) { r.Rebalancing = true },
+		"a failed describe":   func(r *Reader) { r.Described, r.Members = false, nil },
+		"a restart of it all": func(r *Reader) { r.Members = nil },
+	} {
+		w := newWorld(Settings{IgnoreUnowned: true})
+		w.produce(10)
+		w.commit("g", 1)
+		w.reader("g").Members = []Member{{ID: "idle"}, {ID: "busy", Assigned: []Assignment{{"u", []int32{0}}}}}
+		w.collect()
+		w.pass(time.Hour)
+		w.collect()
+		change(w.reader("g"))
+		if topic := w.topic(); topic.Status > OK || topic.Conditions.Has(Unowned) == (name == "a restart of it all") {
+			t.Errorf("%s: %v in %q", name, topic.Status, topic.Conditions)
+		}
+	}
+}
+
+func TestClockThatIsSetBackFreezesNothing(t *testing.T) {
+	w := newWorld(Settings{Patience: time.Minute})
+	w.commit("g", 0)
+	w.collect()
+	w.pass(-time.Hour)
+	w.collect()
+	for range 10 {
+		w.pass(time.Minute)
+		w.produce(1)
+		w.collect()
+	}
+	p := w.partition()
+	if assertAge(t, p.TimeLag, 9*time.Minute, time.Minute, 0); p.Status != Stop {
+		t.Errorf("status = %v, want STOP", p.Status)
+	}
+}
+
+func TestEachGroupIsJudgedByItsOwnSettings(t *testing.T) {
+	w := newWorld(Settings{})
+	settings := map[string]Settings{"hourly": {Patience: 2 * time.Hour}, "off by one": {AllowedLag: 1}, "real time": {}}
+	w.tracker.SetPolicy(Policy{Settings: func(id string) Settings { return settings[id] }})
+	w.produce(1)
+	for id := range settings {
+		w.commit(id, 0)
+	}
+	w.collect()
+	w.pass(time.Hour)
+	for _, g := range w.collect().Groups {
+		if (g.Status == Error) != (g.ID == "real time") {
+			t.Errorf("%s is %v", g.ID, g.Status)
+		}
+	}
+}

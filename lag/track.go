@@ -17,12 +17,14 @@ type track struct {
 
 	resting   bool // unmoved since the collection before, or new
 	confirmed bool // a record is known to wait
+	overtaken bool // the log start has passed an offset that may have held a record
 	status    Status
 }
 
 // motion is what only a position that has moved needs.
 type motion struct {
 	before  Commit
+	waits   [2]uint32 // seconds that records waited before the last two moves
 	trend   trend
 	setback *setback
 }
@@ -75,8 +77,9 @@ func (t *track) move(p Position, l *partitionLog, g *groupState, now Millis) int
 	if t.resting {
 		return 0
 	}
+	waited := t.waited(now)
 	if p.Offset != Unknown {
-		g.moved(t.waited(now), now)
+		g.moved(waited, t.motion == nil, now)
 	}
 	t.movedAt, t.waitingSince, t.oldest, t.confirmed = now, 0, 0, false
 	if was.Offset < 0 || p.Offset < 0 {
@@ -84,7 +87,7 @@ func (t *track) move(p Position, l *partitionLog, g *groupState, now Millis) int
 		return 0
 	}
 	m, window := t.moving(), g.settings.Window
-	m.before = was
+	m.before, m.waits = was, [2]uint32{uint32(waited / time.Second), m.waits[0]}
 	if p.Offset < was.Offset {
 		m.trend = trend{}
 		if s := t.setback(); s.at == 0 || now.Sub(s.at) >= window {
@@ -122,16 +125,34 @@ func (t *track) waited(now Millis) time.Duration {
 	return now.Sub(t.waitingSince)
 }
 
+// usualWait is what this position has done twice running, which one outage is not.
+func (t *track) usualWait() time.Duration {
+	if t.motion == nil {
+		return 0
+	}
+	return time.Duration(min(t.motion.waits[0], t.motion.waits[1])) * time.Second
+}
+
+// expiredIn returns the offsets of l that were deleted unread.
+func (t *track) expiredIn(l *partitionLog, g *groupState) int64 {
+	// A live reader such as Kafka Streams may have committed, and deleted what it
+	// had read, after its position was taken. The next collection tells.
+	if !t.overtaken || g.members > 0 && t.Offset >= l.Start-l.trimmed {
+		return 0
+	}
+	return max(l.Start-t.offsetIn(l), 0)
+}
+
 // date brings the bracket of the oldest waiting record up to date, from what
 // has been observed and what is left of an earlier search.
 func (t *track) date(l *partitionLog, now Millis) {
+	if t.arrival.after.offset > l.End || t.arrival.searched && l.stamps == stampsDisagree {
+		t.arrival = bracket{}
+	}
 	if t.oldest >= l.End {
 		return
 	}
 	old := t.arrival
-	if old.after.offset > l.End || old.searched && l.stamps == stampsDisagree {
-		old = bracket{}
-	}
 	if old.holds(t.oldest) && (old.searched || old.settled(now)) {
 		t.arrival = old
 		return

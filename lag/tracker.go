@@ -78,6 +78,12 @@ func (t *Tracker) Wanted(readers []Reader) []string {
 func (t *Tracker) Observe(now Millis, readers []Reader, logs []Log) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	// After the clock is set back, all that is remembered would lie in the future.
+	if t.now.Sub(now) > stampSlack {
+		clear(t.groups)
+		clear(t.topics)
+		t.sorted, t.now = nil, 0
+	}
 	t.now = max(now, t.now+1) // two collections never share an instant
 	t.round++
 	t.observeLogs(logs)
