@@ -2,6 +2,7 @@ package collector
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -187,4 +188,102 @@ func TestSearchThatHangsDoesNotHoldBackOffsetLag(t *testing.T) {
 	}
 	close(release)
 	e.await(samples{"partition_conditions time_unknown g t": absent})
+}
+
+func TestBrokerThatHangsFromTheStartCostsOnlyItsOwnData(t *testing.T) {
+	f, groups := orders(t, testcluster.Config{})
+	f.Hang(0) // the first seed
+	e := watch(t, f)
+	e.timeout = "6"
+	e.expect(samples{
+		"lag_exporter_cluster_up": 1, "lag_exporter_broker_up 0": 0, "OffsetLag " + groups[1] + " 1 orders": 6,
+		total(groups[1]): absent, "partition_conditions unknown_end " + groups[1] + " orders": 1,
+	})
+	f.Heal(0)
+	e.await(samples{total(groups[0]): 18, total(groups[1]): 18})
+}
+
+func TestScrapeWithNoTimeToAskLeavesNoHarm(t *testing.T) {
+	f, groups := orders(t, testcluster.Config{RoundTrip: 20 * time.Millisecond})
+	e := watch(t, f)
+	e.settle()
+	e.timeout = "0.02"
+	e.scrape()
+	e.timeout = "30"
+	e.await(samples{total(groups[0]): 18, total(groups[1]): 18, total(groups[2]): 18})
+}
+
+func TestOnlyReadingRequestsAreSentAndNoneNamesAPartitionOfAGroup(t *testing.T) {
+	f, groups := orders(t, testcluster.Config{})
+	f.Fake.ControlKey(kmsg.OffsetFetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		f.Fake.KeepControl()
+		for _, g := range req.(*kmsg.OffsetFetchRequest).Groups {
+			if g.Topics != nil {
+				t.Errorf("the request for %s names topics", g.Group)
+			}
+		}
+		return nil, nil, false
+	})
+	e := watch(t, f)
+	e.settle()
+	e.expect(samples{total(groups[0]): 18})
+	reading := []kmsg.Key{kmsg.ApiVersions, kmsg.Metadata, kmsg.ListGroups, kmsg.OffsetFetch, kmsg.ListOffsets, kmsg.Fetch, kmsg.DescribeConfigs}
+	for key := range f.Requests() {
+		if !slices.Contains(reading, key) {
+			t.Errorf("%s was sent", key.Name())
+		}
+	}
+}
+
+func TestTopicThatTheFullListingLeavesOutIsAskedForByName(t *testing.T) {
+	f, groups := orders(t, testcluster.Config{})
+	described, err := kmsg.NewPtrMetadataRequest().RequestWith(t.Context(), f.Kafka)
+	f.Must(err)
+	brokers := described.Brokers
+	f.Fake.ControlKey(kmsg.Metadata.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		f.Fake.KeepControl()
+		return &kmsg.MetadataResponse{Version: req.GetVersion(), Brokers: brokers}, nil, req.(*kmsg.MetadataRequest).Topics == nil
+	})
+	watch(t, f, func(c *ClusterConfig, _ *Options) { c.AllEnds = true }).expect(samples{total(groups[0]): 18})
+}
+
+func TestRebalanceLeavesLagAndItsSeriesAsTheyWere(t *testing.T) {
+	f, groups := orders(t, testcluster.Config{})
+	g := groups[0]
+	f.Join(testcluster.MemberConfig{Group: g, Topics: []string{"orders"}})
+	e := watch(t, f)
+	e.settle()
+	before := e.await(samples{"info " + g + " consumer Stable": 1, "members " + g: 1})
+	f.Fake.ControlKey(kmsg.DescribeGroups.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		f.Fake.KeepControl()
+		return &kmsg.DescribeGroupsResponse{Version: req.GetVersion(), Groups: []kmsg.DescribeGroupsResponseGroup{{
+			Group: g, State: "PreparingRebalance", ProtocolType: "consumer",
+			Members: []kmsg.DescribeGroupsResponseGroupMember{{MemberID: "new-1"}, {MemberID: "new-2"}},
+		}}}, nil, true
+	})
+	state := "info " + g + " consumer PreparingRebalance"
+	for name := range e.expect(samples{state: 1, "members " + g: 2, total(g): 18}) {
+		if _, had := before[name]; !had && name != state && strings.Contains(name, g) {
+			t.Errorf("a new series: %s", name)
+		}
+	}
+	if log := e.log.String(); log != "" {
+		t.Errorf("logged: %s", log)
+	}
+}
+
+// Until its controller has spoken, a broker that has just started knows no broker and no topic.
+func TestBrokerThatKnowsNothingYetIsNotBelieved(t *testing.T) {
+	f, groups := orders(t, testcluster.Config{})
+	e := watch(t, f)
+	e.settle()
+	starting := int32(-1)
+	f.Fake.ControlKey(kmsg.Metadata.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		if f.Fake.KeepControl(); starting < 0 {
+			starting = f.Fake.CurrentNode()
+		}
+		unknown := kmsg.MetadataResponseTopic{Topic: new("orders"), ErrorCode: kerr.UnknownTopicOrPartition.Code}
+		return &kmsg.MetadataResponse{Version: req.GetVersion(), Topics: []kmsg.MetadataResponseTopic{unknown}}, nil, f.Fake.CurrentNode() == starting
+	})
+	e.expect(samples{total(groups[0]): 18, "partition_conditions missing_topic " + groups[0] + " orders": absent})
 }

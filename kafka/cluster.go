@@ -126,6 +126,8 @@ func (c *Cluster) connect(ctx context.Context) error {
 	return err
 }
 
+var errStarting = &lag.Fault{Reason: lag.Unavailable, Err: errors.New("the broker is starting and does not know the cluster yet")}
+
 // metadata describes the brokers and these topics; nil means all topics.
 func (c *Cluster) metadata(ctx context.Context, topics []string) (*kmsg.MetadataResponse, error) {
 	var named []kmsg.MetadataRequestTopic
@@ -136,9 +138,13 @@ func (c *Cluster) metadata(ctx context.Context, topics []string) (*kmsg.Metadata
 		}
 	}
 	resp, err := askAny(ctx, c, func(ctx context.Context, b kmsg.Requestor) (*kmsg.MetadataResponse, error) {
-		return (&kmsg.MetadataRequest{Topics: named, AllowAutoTopicCreation: false}).RequestWith(ctx, b)
+		resp, err := (&kmsg.MetadataRequest{Topics: named, AllowAutoTopicCreation: false}).RequestWith(ctx, b)
+		if err == nil && len(resp.Brokers) == 0 { // it would also call every topic missing
+			return nil, errStarting
+		}
+		return resp, err
 	})
-	if err == nil && len(resp.Brokers) > 0 {
+	if err == nil {
 		c.setBrokers(resp.Brokers)
 	}
 	return resp, err

@@ -24,7 +24,9 @@ const (
 func (c *Cluster) Logs(ctx context.Context, topics []string) []lag.Log {
 	read := newLogRead(c, topics)
 	if _, err := c.Health(); err == nil && len(topics) > 0 {
-		c.forgetRetired(read.run(ctx))
+		if described := read.run(ctx); described != nil {
+			c.forgetRetired(described)
+		}
 	} else if err == nil {
 		c.forgetRetired(nil)
 	}
@@ -98,7 +100,7 @@ func (r *logRead) run(ctx context.Context) []kmsg.MetadataResponseTopic {
 	defer cancel()
 	described := r.try(first)
 	for _, wait := range retryWaits {
-		r.todo = r.todo[:0]
+		r.todo = nil // a request to a slow broker may still point into it
 		for topic, err := range r.faults {
 			if kerr.IsRetriable(err) {
 				r.todo = append(r.todo, topic)
