@@ -1,6 +1,4 @@
-GOLANGCI_LINT_VERSION := v2.12.2
-# The one on PATH, or else the pinned release, which Go builds on first use.
-GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION))
+GOLANGCI_LINT ?= deploy/tool golangci-lint
 
 # Without this the AWS SDK asks a metadata address for credentials.
 test race soak e2e e2e-compat bench: export AWS_EC2_METADATA_DISABLED := true
