@@ -61,6 +61,7 @@ func TestDescribeFindsGroupsAndQueriesAndSetsTheExitCode(t *testing.T) {
 
 func TestDescribeOfOneGroupAsksNothingOfOthers(t *testing.T) {
 	f, server := billingCluster(t)
+	f.CreateTopic("__consumer_offsets", 1) // as a real cluster with groups has
 	requests := func() map[kmsg.Key]int {
 		f.ResetRequests()
 		if got, code := described(t, server, "--group=billing", "--time-lag.max-lookups=0"); code != 0 {

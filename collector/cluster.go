@@ -53,13 +53,13 @@ type Cluster struct {
 	allEnds   bool
 	forgotten forgotten
 
-	collecting sync.Mutex
+	turn chan struct{} // holds a token during a collection
 }
 
 // NewCluster returns a cluster. It connects on its first collection.
 func NewCluster(config ClusterConfig) (*Cluster, error) {
 	c := &Cluster{name: config.Name, sources: config.Sources, tracker: lag.NewTracker(config.Policy), metrics: newSelfMetrics(config.Name)}
-	c.allEnds = config.AllEnds
+	c.allEnds, c.turn = config.AllEnds, make(chan struct{}, 1)
 	logger := config.Logger
 	if config.Name != "" {
 		logger = logger.With("cluster", config.Name)
@@ -94,8 +94,8 @@ func (c *Cluster) SetPolicy(policy lag.Policy) { c.tracker.SetPolicy(policy) }
 
 // Close waits for a collection that is under way, and ends all connections.
 func (c *Cluster) Close() {
-	c.collecting.Lock()
-	defer c.collecting.Unlock()
+	c.turn <- struct{}{}
+	defer func() { <-c.turn }()
 	c.kafka.Close()
 	c.inquirer.close()
 	for _, s := range c.sources {
@@ -103,10 +103,17 @@ func (c *Cluster) Close() {
 	}
 }
 
-// Collect returns a fresh snapshot by the deadline of ctx.
+// Collect returns a fresh snapshot by the deadline of ctx, which must have one.
 func (c *Cluster) Collect(ctx context.Context) *lag.Snapshot {
-	c.collecting.Lock()
-	defer c.collecting.Unlock()
+	// After a reload, an earlier collection may still be under way. With too
+	// little time left, this one would take a healthy cluster for dead.
+	deadline, _ := ctx.Deadline()
+	select {
+	case c.turn <- struct{}{}:
+		defer func() { <-c.turn }()
+	case <-time.After(max(time.Until(deadline)/2, time.Millisecond)):
+		return c.snapshot()
+	}
 	began := time.Now()
 
 	// Positions first: read after the log ends, they could be beyond them.

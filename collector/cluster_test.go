@@ -254,10 +254,15 @@ func TestNamedGroupIsReadWithoutListing(t *testing.T) {
 	f, groups := orders(t, testcluster.Config{})
 	f.Join(testcluster.MemberConfig{Group: groups[1], Topics: []string{"orders"}})
 	e := watch(t, f, func(c *ClusterConfig, _ *Options) { c.Kafka.Only = []string{groups[1], "no-such-group"} })
-	e.expect(samples{
-		"SumOffsetLag " + groups[1] + " orders": 18, "members " + groups[1]: 1,
-		"lag_exporter_groups": 1, "lag_exporter_kafka_requests_total ListGroups": absent,
-	})
+	want := samples{"SumOffsetLag " + groups[1] + " orders": 18, "members " + groups[1]: 1, "lag_exporter_groups": 1}
+	if e.expect(want); f.Requests()[kmsg.FindCoordinator] > 0 {
+		t.Error("a coordinator was asked for, which would create the offsets topic")
+	}
+	f.CreateTopic("__consumer_offsets", 1)
+	f.ResetRequests()
+	if e.expect(want); f.Requests()[kmsg.ListGroups] > 0 {
+		t.Error("groups were listed")
+	}
 }
 
 func TestOldAndLimitedBrokers(t *testing.T) {

@@ -184,3 +184,22 @@ func TestScrapeHeaders(t *testing.T) {
 		}
 	}
 }
+
+func TestScrapeAfterAReloadDoesNotTakeASlowClusterForDead(t *testing.T) {
+	gate := make(chan struct{}, 1)
+	e := watchCrowd(t, crowd{groups: 1, gate: gate}, time.Minute)
+	gate <- struct{}{}
+	e.scrape()
+	go e.Collector.scrape(t.Context(), time.Minute)
+	cluster := e.Clusters()[0]
+	e.waitFor(func() bool { return len(cluster.turn) == 1 })
+	e.Replace(Options{Interval: time.Minute}, e.Clusters())
+	healthy := samples{"lag_exporter_cluster_up main": 1, "SumOffsetLag main g0 t": 0}
+	e.timeout = "0.3"
+	e.expect(healthy)
+	close(gate)
+	e.timeout = "30"
+	if e.expect(healthy); e.log.String() != "" {
+		t.Errorf("logged: %s", &e.log)
+	}
+}

@@ -29,19 +29,22 @@ type broker struct {
 	cluster *Cluster
 	addr    string
 	main    line // for what a scrape must have
+	ahead   line // for describing topics while main reads groups; a broker serves a connection in order
 	side    line // for what may be slow: searches, tails, configuration
 
 	mu   sync.Mutex
-	err  error // of the last request on main
+	err  error // of the last request on main or ahead
 	hung bool  // requests fail at once until a probe is answered
 }
 
 func newBroker(c *Cluster, addr string) *broker {
-	return &broker{cluster: c, addr: addr, main: line{cluster: c, addr: addr}, side: line{cluster: c, addr: addr}}
+	open := func() line { return line{cluster: c, addr: addr} }
+	return &broker{cluster: c, addr: addr, main: open(), ahead: open(), side: open()}
 }
 
 func (b *broker) close() {
 	b.main.close()
+	b.ahead.close()
 	b.side.close()
 }
 
@@ -51,8 +54,13 @@ func (b *broker) lastErr() error {
 	return b.err
 }
 
-// Request implements kmsg.Requestor.
+// Request implements kmsg.Requestor, on the main line.
 func (b *broker) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
+	return b.requestOn(ctx, &b.main, req)
+}
+
+// requestOn keeps track of the broker's health, and does not wait for one that hangs.
+func (b *broker) requestOn(ctx context.Context, l *line, req kmsg.Request) (kmsg.Response, error) {
 	b.mu.Lock()
 	hung, err := b.hung, b.err
 	b.mu.Unlock()
@@ -62,7 +70,7 @@ func (b *broker) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, 
 	if err := ctx.Err(); err != nil { // not this broker's fault
 		return nil, &lag.Fault{Reason: lag.Timeout, Err: fmt.Errorf("no time was left to ask %s", b.addr)}
 	}
-	resp, err := b.main.Request(ctx, req)
+	resp, err := l.Request(ctx, req)
 	if err == nil || lag.ReasonOf(err) != lag.Unsupported {
 		b.note(err)
 	}

@@ -35,15 +35,15 @@ type Config struct {
 
 	KeepGroup func(id string) bool
 	KeepTopic func(name string) bool
-	// Only names the groups to read, so that the others need not be listed.
+	// Only names the groups to read, in place of KeepGroup, so that the others need not be listed.
 	Only []string
 
 	OnRequest func(api string)
 	OnFault   func(subject string, err error)
 }
 
-// Cluster reads one Kafka cluster. Calls of [Cluster.Groups] must not overlap;
-// all else may be called at any time.
+// Cluster reads one Kafka cluster. A collection calls [Cluster.Groups] and then
+// [Cluster.Logs], and must not overlap another; all else may be called at any time.
 type Cluster struct {
 	config Config
 	life   context.Context // ends on Close
@@ -57,14 +57,13 @@ type Cluster struct {
 	answered *broker        // the last to answer a request that any could
 	err      error          // why no broker answered
 
-	known map[string]protocol // the groups that the last collection reported
+	known  map[string]protocol // the groups that the last collection reported
+	wanted []string            // the topics that it read
+	begun  *logRead            // this collection's reading of those
 }
 
 // New returns a cluster. It does not connect yet.
 func New(config Config) *Cluster {
-	if config.KeepGroup == nil {
-		config.KeepGroup = func(string) bool { return true }
-	}
 	if config.OnRequest == nil {
 		config.OnRequest = func(string) {}
 	}
@@ -84,6 +83,13 @@ func (c *Cluster) Close() {
 	for _, b := range c.byAddr {
 		b.close()
 	}
+}
+
+func (c *Cluster) keepGroup(id string) bool {
+	if c.config.Only != nil {
+		return slices.Contains(c.config.Only, id)
+	}
+	return c.config.KeepGroup == nil || c.config.KeepGroup(id)
 }
 
 // keepTopic also refuses what cannot be a topic: members write their own assignments.
@@ -108,28 +114,28 @@ func (c *Cluster) Health() ([]lag.Broker, error) {
 	return brokers, c.err
 }
 
-// connect learns which brokers there are.
-func (c *Cluster) connect(ctx context.Context) error {
-	_, err := c.metadata(ctx, []string{})
+// connect learns which brokers there are, and describes these topics.
+func (c *Cluster) connect(ctx context.Context, topics []string) (*kmsg.MetadataResponse, error) {
+	resp, err := c.metadata(ctx, topics, false)
 	if err != nil && c.config.Resolve != nil {
 		var seeds []string
 		if seeds, err = c.config.Resolve(ctx); err == nil {
 			c.mu.Lock()
 			c.seeds = seeds
 			c.mu.Unlock()
-			_, err = c.metadata(ctx, []string{})
+			resp, err = c.metadata(ctx, topics, false)
 		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.err = err
-	return err
+	return resp, err
 }
 
 var errStarting = &lag.Fault{Reason: lag.Unavailable, Err: errors.New("the broker is starting and does not know the cluster yet")}
 
 // metadata describes the brokers and these topics; nil means all topics.
-func (c *Cluster) metadata(ctx context.Context, topics []string) (*kmsg.MetadataResponse, error) {
+func (c *Cluster) metadata(ctx context.Context, topics []string, ahead bool) (*kmsg.MetadataResponse, error) {
 	var named []kmsg.MetadataRequestTopic
 	if topics != nil {
 		named = make([]kmsg.MetadataRequestTopic, len(topics))
@@ -137,8 +143,13 @@ func (c *Cluster) metadata(ctx context.Context, topics []string) (*kmsg.Metadata
 			named[i].Topic = &topics[i]
 		}
 	}
-	resp, err := askAny(ctx, c, func(ctx context.Context, b kmsg.Requestor) (*kmsg.MetadataResponse, error) {
-		resp, err := (&kmsg.MetadataRequest{Topics: named, AllowAutoTopicCreation: false}).RequestWith(ctx, b)
+	resp, err := askAny(ctx, c, func(ctx context.Context, b *broker) (*kmsg.MetadataResponse, error) {
+		l := &b.main
+		if ahead {
+			l = &b.ahead
+		}
+		answer, err := b.requestOn(ctx, l, &kmsg.MetadataRequest{Topics: named, AllowAutoTopicCreation: false})
+		resp, _ := answer.(*kmsg.MetadataResponse)
 		if err == nil && len(resp.Brokers) == 0 { // it would also call every topic missing
 			return nil, errStarting
 		}
@@ -173,17 +184,11 @@ func (c *Cluster) setBrokers(listed []kmsg.MetadataResponseBroker) {
 	}
 }
 
-// forgetRetired drops the departed brokers that hold no replica of these topics.
-func (c *Cluster) forgetRetired(topics []kmsg.MetadataResponseTopic) {
+// forgetRetired drops the departed brokers that are not among the hosts of replicas.
+func (c *Cluster) forgetRetired(hosts map[int32]bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.departed, func(id int32, _ bool) bool {
-		return !slices.ContainsFunc(topics, func(t kmsg.MetadataResponseTopic) bool {
-			return slices.ContainsFunc(t.Partitions, func(p kmsg.MetadataResponseTopicPartition) bool {
-				return slices.Contains(p.Replicas, id)
-			})
-		})
-	})
+	maps.DeleteFunc(c.departed, func(id int32, _ bool) bool { return !hosts[id] })
 }
 
 // brokerAt needs c.mu.
@@ -229,7 +234,7 @@ func (c *Cluster) candidates() []*broker {
 const hedgeAfter = time.Second
 
 // askAny returns the first answer that any broker gives.
-func askAny[R any](ctx context.Context, c *Cluster, ask func(context.Context, kmsg.Requestor) (R, error)) (R, error) {
+func askAny[R any](ctx context.Context, c *Cluster, ask func(context.Context, *broker) (R, error)) (R, error) {
 	type result struct {
 		from   *broker
 		answer R

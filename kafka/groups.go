@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -60,7 +61,7 @@ func pause(ctx context.Context, d time.Duration) bool {
 // that was there before stays, with an error if need be, until its coordinator
 // says that it is gone.
 func (c *Cluster) Groups(ctx context.Context) []lag.Reader {
-	groups, err := c.listAndRead(ctx)
+	groups, listed, err := c.listAndRead(ctx)
 	var lost []*group
 	find := func(id string, p protocol) {
 		groups[id] = &group{lag.Reader{ID: id, Err: err}, p}
@@ -77,7 +78,7 @@ func (c *Cluster) Groups(ctx context.Context) []lag.Reader {
 		}
 	}
 	for _, id := range c.config.Only {
-		if groups[id] == nil {
+		if groups[id] == nil && !listed {
 			find(id, unknownProtocol)
 		}
 	}
@@ -101,29 +102,37 @@ func (c *Cluster) Groups(ctx context.Context) []lag.Reader {
 }
 
 // listAndRead asks each broker for its groups, and then about them.
-func (c *Cluster) listAndRead(ctx context.Context) (map[string]*group, error) {
+func (c *Cluster) listAndRead(ctx context.Context) (groups map[string]*group, listed bool, err error) {
 	ctx, cancel := Share(ctx, 0.75)
 	defer cancel()
-	groups := make(map[string]*group, len(c.known))
-	if err := c.connect(ctx); err != nil || c.config.Only != nil {
-		return groups, err
+	groups = make(map[string]*group, len(c.known))
+	// Named groups need no listing, unless the cluster shows no offsets topic:
+	// asking for a coordinator would then create it.
+	topics := []string{}
+	if c.config.Only != nil {
+		topics = []string{"__consumer_offsets"}
+	}
+	described, err := c.connect(ctx, topics)
+	if err != nil || c.config.Only != nil && !slices.ContainsFunc(described.Topics, isMissing) {
+		return groups, false, err
 	}
 	var mu sync.Mutex
 	var brokers sync.WaitGroup
+	brokers.Go(func() { c.beginLogs(ctx) })
 	for id, b := range c.brokers() {
 		brokers.Go(func() {
-			listed, err := c.list(ctx, b)
+			own, err := c.list(ctx, b)
 			if err != nil && b.lastErr() == nil { // else the broker's health says it
 				c.config.OnFault(fmt.Sprintf("groups of broker %d", id), err)
 			}
 			var calls sync.WaitGroup
-			calls.Go(func() { c.readMembers(ctx, b, listed) })
-			c.readPositions(ctx, b, listed)
+			calls.Go(func() { c.readMembers(ctx, b, own) })
+			c.readPositions(ctx, b, own)
 			calls.Wait()
 
 			mu.Lock()
 			defer mu.Unlock()
-			for _, g := range listed {
+			for _, g := range own {
 				// Of two brokers that list a group, one is no longer its coordinator.
 				if groups[g.ID] != nil {
 					g.Err = codeFault(kerr.NotCoordinator.Code)
@@ -133,7 +142,7 @@ func (c *Cluster) listAndRead(ctx context.Context) (map[string]*group, error) {
 		})
 	}
 	brokers.Wait()
-	return groups, nil
+	return groups, true, nil
 }
 
 func (c *Cluster) list(ctx context.Context, b *broker) ([]*group, error) {
@@ -144,7 +153,7 @@ func (c *Cluster) list(ctx context.Context, b *broker) ([]*group, error) {
 	backing := make([]group, 0, len(resp.Groups))
 	groups := make([]*group, 0, len(resp.Groups))
 	for _, g := range resp.Groups {
-		if p := protocolOf(g); p != unknownProtocol && c.config.KeepGroup(g.Group) {
+		if p := protocolOf(g); p != unknownProtocol && c.keepGroup(g.Group) {
 			backing = append(backing, group{lag.Reader{ID: g.Group, State: g.GroupState}, p})
 			groups = append(groups, &backing[len(backing)-1])
 		}
@@ -216,7 +225,7 @@ func idsOf(groups []*group) ([]string, map[string]*group) {
 // coordinators sorts groups by their coordinator. One that has none gets an error.
 func (c *Cluster) coordinators(ctx context.Context, groups []*group) map[int32][]*group {
 	ids, byID := idsOf(groups)
-	found, err := askAny(ctx, c, func(ctx context.Context, b kmsg.Requestor) ([]kmsg.FindCoordinatorResponseCoordinator, error) {
+	found, err := askAny(ctx, c, func(ctx context.Context, b *broker) ([]kmsg.FindCoordinatorResponseCoordinator, error) {
 		resp, err := (&kmsg.FindCoordinatorRequest{CoordinatorKey: ids[0], CoordinatorKeys: ids}).RequestWith(ctx, b)
 		if err != nil {
 			return nil, err

@@ -13,51 +13,47 @@ import (
 	"lag_exporter/lag"
 )
 
-// The timestamps with which ListOffsets asks for the ends of a log.
-const (
-	latest   = -1
-	earliest = -2
-)
+// beginLogs does for the last collection's topics what need not wait for the
+// positions: all but reading the ends.
+func (c *Cluster) beginLogs(ctx context.Context) {
+	c.begun = newLogRead(c)
+	c.begun.begin(ctx, c.wanted, true)
+}
 
 // Logs returns the range of each partition of these topics, in their order.
 // It follows [Cluster.Groups], so that no position is newer than its log end.
 func (c *Cluster) Logs(ctx context.Context, topics []string) []lag.Log {
-	read := newLogRead(c, topics)
-	if _, err := c.Health(); err == nil && len(topics) > 0 {
-		if described := read.run(ctx); described != nil {
-			c.forgetRetired(described)
+	read := c.begun
+	if c.begun, c.wanted = nil, topics; read == nil {
+		read = newLogRead(c)
+	}
+	if _, down := c.Health(); down == nil {
+		if read.complete(ctx, topics); read.err == nil {
+			c.forgetRetired(read.hosts)
 		}
-	} else if err == nil {
-		c.forgetRetired(nil)
 	}
-	for topic, err := range read.faults {
-		c.config.OnFault("topic "+topic, err)
+	for _, topic := range topics {
+		if err := read.faults[topic]; err != nil {
+			c.config.OnFault("topic "+topic, err)
+		}
 	}
-	return read.logs
+	return read.results(topics)
 }
 
-// Topics returns the logs of the named topics, or of all if none is named,
-// whether or not a group reads them. A topic that the filters exclude is missing.
+// Topics returns the logs of the named topics, whether or not a group reads
+// them. A topic that the filters exclude is missing.
 func (c *Cluster) Topics(ctx context.Context, names ...string) ([]lag.Log, error) {
 	// A caller that gives up must not close the connections that a collection uses.
 	ctx, cancel := context.WithDeadline(c.life, deadlineOf(ctx))
 	defer cancel()
-	var err error
-	if len(names) == 0 {
-		if names, err = c.TopicNames(ctx); err != nil {
-			return nil, err
-		}
-	}
-	read := newLogRead(c, names)
-	if len(read.todo) > 0 {
-		read.run(ctx)
-	}
-	return read.logs, read.err
+	read := newLogRead(c)
+	read.complete(ctx, names)
+	return read.results(names), read.err
 }
 
 // TopicNames returns, in order, all topics that the filters let through.
 func (c *Cluster) TopicNames(ctx context.Context) ([]string, error) {
-	resp, err := c.metadata(ctx, nil)
+	resp, err := c.metadata(ctx, nil, false)
 	if err != nil {
 		return nil, err
 	}
@@ -74,74 +70,103 @@ func (c *Cluster) TopicNames(ctx context.Context) ([]string, error) {
 // logRead is one reading of some logs, over as many tries as it takes.
 type logRead struct {
 	cluster *Cluster
-	logs    []lag.Log
-	byName  map[string]*lag.Log
-	todo    []string
-	err     error // why the topics could not be described at all
+	logs    map[string]*lag.Log // those that have been described
+	hosts   map[int32]bool      // the brokers that hold their replicas
+	err     error               // why the last topics could not be described at all
+
+	open map[int32][]kmsg.ListOffsetsRequestTopic // by leader: the partitions that await their end
 
 	mu     sync.Mutex
 	faults map[string]error // the last of each topic
 }
 
-func newLogRead(c *Cluster, topics []string) *logRead {
-	r := &logRead{cluster: c, logs: make([]lag.Log, len(topics)), byName: make(map[string]*lag.Log, len(topics)), faults: map[string]error{}}
-	for i, topic := range topics {
-		r.logs[i] = lag.Log{Topic: topic, Missing: !c.keepTopic(topic)}
-		if !r.logs[i].Missing {
-			r.byName[topic], r.todo = &r.logs[i], append(r.todo, topic)
-		}
+func newLogRead(c *Cluster) *logRead {
+	return &logRead{
+		cluster: c, logs: map[string]*lag.Log{}, hosts: map[int32]bool{},
+		open: map[int32][]kmsg.ListOffsetsRequestTopic{}, faults: map[string]error{},
 	}
-	return r
 }
 
-// run returns the topics as they were first described.
-func (r *logRead) run(ctx context.Context) []kmsg.MetadataResponseTopic {
+func (r *logRead) results(topics []string) []lag.Log {
+	logs := make([]lag.Log, len(topics))
+	for i, topic := range topics {
+		if logs[i] = (lag.Log{Topic: topic, Missing: !r.cluster.keepTopic(topic)}); r.logs[topic] != nil {
+			logs[i] = *r.logs[topic]
+		}
+	}
+	return logs
+}
+
+// complete reads what is still missing of these topics, and follows leaders that move.
+func (r *logRead) complete(ctx context.Context, topics []string) {
+	which := func(match func(topic string) bool) []string {
+		return slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return !match(topic) })
+	}
 	first, cancel := Share(ctx, 0.75)
 	defer cancel()
-	described := r.try(first)
+	r.begin(first, which(func(topic string) bool { return r.logs[topic] == nil && r.cluster.keepTopic(topic) }), false)
+	r.finish(first)
 	for _, wait := range retryWaits {
-		r.todo = nil // a request to a slow broker may still point into it
-		for topic, err := range r.faults {
-			if kerr.IsRetriable(err) {
-				r.todo = append(r.todo, topic)
-			}
-		}
-		if len(r.todo) == 0 || !pause(ctx, wait) {
+		again := which(func(topic string) bool { return kerr.IsRetriable(r.faults[topic]) })
+		if len(again) == 0 || !pause(ctx, wait) {
 			break
 		}
-		r.try(ctx)
+		r.begin(ctx, again, false)
+		r.finish(ctx)
 	}
-	return described
 }
 
-func (r *logRead) try(ctx context.Context) []kmsg.MetadataResponseTopic {
-	resp, err := r.cluster.metadata(ctx, r.todo)
+// begin describes topics and reads their starts. The ends take a request of
+// their own, since one may name a partition only once.
+func (r *logRead) begin(ctx context.Context, topics []string, ahead bool) {
+	if len(topics) == 0 {
+		return
+	}
+	resp, err := r.cluster.metadata(ctx, topics, ahead)
 	if r.err = err; err != nil {
-		for _, topic := range r.todo {
+		for _, topic := range topics {
 			r.faults[topic] = err
 		}
-		return nil
+		return
 	}
 	asks := map[int32][]kmsg.ListOffsetsRequestTopic{}
 	for i := range resp.Topics {
 		r.describe(&resp.Topics[i], asks)
 	}
-	var brokers sync.WaitGroup
+	r.ask(ctx, asks, func(e *lag.Extent, offset int64, _ lag.Millis) { e.Start = offset })
 	for leader, topics := range asks {
-		brokers.Go(func() { r.readExtents(ctx, leader, topics) })
+		r.open[leader] = append(r.open[leader], topics...)
 	}
-	brokers.Wait()
-	return resp.Topics
+}
+
+func (r *logRead) finish(ctx context.Context) {
+	for _, topics := range r.open {
+		for i := range topics {
+			for j := range topics[i].Partitions {
+				topics[i].Partitions[j].Timestamp = latest
+			}
+		}
+	}
+	r.ask(ctx, r.open, func(e *lag.Extent, offset int64, at lag.Millis) {
+		if e.Start != lag.Unknown {
+			e.Start, e.End, e.At = min(e.Start, offset), offset, at
+		}
+	})
+	clear(r.open)
 }
 
 // describe takes in a topic's metadata, and adds its unread partitions to their leaders' lists.
 func (r *logRead) describe(t *kmsg.MetadataResponseTopic, asks map[int32][]kmsg.ListOffsetsRequestTopic) {
-	if t.Topic == nil || r.byName[*t.Topic] == nil {
+	if t.Topic == nil {
 		return
 	}
-	log := r.byName[*t.Topic]
+	log := r.logs[*t.Topic]
+	if log == nil {
+		log = &lag.Log{Topic: *t.Topic}
+		r.logs[log.Topic] = log
+	}
 	delete(r.faults, log.Topic)
-	if t.ErrorCode == kerr.UnknownTopicOrPartition.Code || t.ErrorCode == kerr.InvalidTopicException.Code {
+	if isMissing(*t) {
 		*log = lag.Log{Topic: log.Topic, Missing: true}
 		return
 	}
@@ -154,16 +179,22 @@ func (r *logRead) describe(t *kmsg.MetadataResponseTopic, asks map[int32][]kmsg.
 	}
 	for i := range t.Partitions {
 		p := &t.Partitions[i]
-		extent := extentOf(log, p.Partition)
-		switch {
+		for _, replica := range p.Replicas {
+			r.hosts[replica] = true
+		}
+		switch extent := extentOf(log, p.Partition); {
 		case extent == nil || extent.At != 0:
 		case p.Leader < 0:
 			r.faults[log.Topic] = &lag.Fault{Reason: lag.Unavailable, Err: fmt.Errorf("partition %d has no leader", p.Partition)}
 		default:
 			*extent = lag.Extent{Start: lag.Unknown, Leader: p.Leader, Epoch: p.LeaderEpoch}
-			asks[p.Leader] = addAsk(asks[p.Leader], log.Topic, p.Partition, latest)
+			asks[p.Leader] = addAsk(asks[p.Leader], log.Topic, p.Partition, earliest)
 		}
 	}
+}
+
+func isMissing(t kmsg.MetadataResponseTopic) bool {
+	return t.ErrorCode == kerr.UnknownTopicOrPartition.Code || t.ErrorCode == kerr.InvalidTopicException.Code
 }
 
 func extentOf(log *lag.Log, partition int32) *lag.Extent {
@@ -173,75 +204,37 @@ func extentOf(log *lag.Log, partition int32) *lag.Extent {
 	return &log.Partitions[partition]
 }
 
-// addAsk appends a partition to a ListOffsets request that is built topic by topic.
-func addAsk(topics []kmsg.ListOffsetsRequestTopic, topic string, partition int32, timestamp int64) []kmsg.ListOffsetsRequestTopic {
-	if len(topics) == 0 || topics[len(topics)-1].Topic != topic {
-		topics = append(topics, kmsg.ListOffsetsRequestTopic{Topic: topic, Partitions: make([]kmsg.ListOffsetsRequestTopicPartition, 0, 8)})
-	}
-	last := &topics[len(topics)-1]
-	last.Partitions = append(last.Partitions, kmsg.ListOffsetsRequestTopicPartition{
-		Partition: partition, CurrentLeaderEpoch: -1, Timestamp: timestamp, MaxNumOffsets: 1,
-	})
-	return topics
-}
-
-const readCommitted = 1
-
-// listOffsets calls answer for each partition in the response.
-func listOffsets(ctx context.Context, b kmsg.Requestor, isolation int8, topics []kmsg.ListOffsetsRequestTopic,
-	answer func(topic string, partitions []kmsg.ListOffsetsResponseTopicPartition),
-) error {
-	req := kmsg.NewPtrListOffsetsRequest()
-	req.IsolationLevel, req.Topics = isolation, topics
-	req.TimeoutMillis = int32(max(time.Until(deadlineOf(ctx)).Milliseconds(), 1))
-	resp, err := req.RequestWith(ctx, b)
-	if err != nil {
-		return err
-	}
-	for _, t := range resp.Topics {
-		answer(t.Topic, t.Partitions)
-	}
-	return nil
-}
-
-// readExtents reads the ends and then the starts: a request may name a partition only once.
-func (r *logRead) readExtents(ctx context.Context, leader int32, topics []kmsg.ListOffsetsRequestTopic) {
-	b, err := r.cluster.broker(leader)
-	var at lag.Millis
-	read := func(store func(e *lag.Extent, offset int64)) error {
-		return listOffsets(ctx, b, 0, topics, func(topic string, partitions []kmsg.ListOffsetsResponseTopicPartition) {
-			if at == 0 {
-				at = lag.MillisOf(time.Now())
+// ask sends each leader its request, and stores the offsets that come back.
+func (r *logRead) ask(ctx context.Context, asks map[int32][]kmsg.ListOffsetsRequestTopic, store func(*lag.Extent, int64, lag.Millis)) {
+	var brokers sync.WaitGroup
+	for leader, topics := range asks {
+		brokers.Go(func() {
+			b, err := r.cluster.broker(leader)
+			if err == nil {
+				err = listOffsets(ctx, b, 0, topics, func(topic string, partitions []kmsg.ListOffsetsResponseTopicPartition) {
+					r.take(leader, r.logs[topic], partitions, store)
+				})
 			}
-			log := r.byName[topic]
-			for i := range partitions {
-				p := &partitions[i]
-				if e := extentOf(log, p.Partition); p.ErrorCode != 0 {
-					r.fail(topic, fmt.Errorf("partition %d: %w", p.Partition, codeFault(p.ErrorCode)))
-				} else if e != nil && e.Leader == leader && p.Offset >= 0 {
-					store(e, p.Offset)
+			if err != nil && (b == nil || b.lastErr() == nil) { // else the broker's health says it
+				for _, t := range topics {
+					r.fail(t.Topic, err)
 				}
 			}
 		})
 	}
-	if err == nil {
-		err = read(func(e *lag.Extent, offset int64) { e.Start, e.End = offset, offset })
-	}
-	if err == nil {
-		for _, t := range topics {
-			for i := range t.Partitions {
-				t.Partitions[i].Timestamp = earliest
-			}
-		}
-		err = read(func(e *lag.Extent, offset int64) {
-			if e.Start != lag.Unknown { // its end was read
-				e.Start, e.At = min(offset, e.End), at
-			}
-		})
-	}
-	if err != nil && (b == nil || b.lastErr() == nil) { // else the broker's health says it
-		for _, t := range topics {
-			r.fail(t.Topic, err)
+	brokers.Wait()
+}
+
+func (r *logRead) take(leader int32, log *lag.Log, partitions []kmsg.ListOffsetsResponseTopicPartition, store func(*lag.Extent, int64, lag.Millis)) {
+	at := lag.MillisOf(time.Now())
+	for i := range partitions {
+		p := &partitions[i]
+		switch e := extentOf(log, p.Partition); {
+		case e == nil || e.Leader != leader:
+		case p.ErrorCode != 0:
+			r.fail(log.Topic, fmt.Errorf("partition %d: %w", p.Partition, codeFault(p.ErrorCode)))
+		case p.Offset >= 0:
+			store(e, p.Offset, at)
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 type groupState struct {
 	id, name string
 	settings *Settings
-	round    uint64 // the last collection that saw it
+	reader   *Reader // while it is being observed
 
 	kind        Kind
 	state       string
@@ -91,12 +91,14 @@ type seat struct {
 	owner int32
 }
 
-func (t *Tracker) observeReader(g *groupState, r *Reader) {
+// observeReader takes in g.reader. It is lent seats to work in, and returns them.
+func (t *Tracker) observeReader(g *groupState, seats []seat) []seat {
+	r := g.reader
 	g.kind, g.state, g.err, g.query = r.Kind, cmp.Or(r.State, "Unknown"), r.Err, r.Query
 	if r.Err != nil {
 		g.members = Unknown
 		g.keepUp()
-		return
+		return seats
 	}
 	if r.Query != nil {
 		g.queryID = cmp.Or(r.Query.ID, g.queryID)
@@ -112,9 +114,10 @@ func (t *Tracker) observeReader(g *groupState, r *Reader) {
 		if log := t.topics[topic.name]; topic.log != log {
 			*topic = topicTrack{name: topic.name, log: log}
 		}
-		t.scratch = shares[i].seats(t.scratch[:0], g.kind, topic.log)
-		topic.observe(t.scratch, g, t.now)
+		seats = shares[i].seats(seats[:0], g.kind, topic.log)
+		topic.observe(seats, g, t.now)
 	}
+	return seats
 }
 
 // keepUp holds on to the points that an unreadable group will need, and goes on
@@ -125,7 +128,7 @@ func (g *groupState) keepUp() {
 		for j := range topic.tracks {
 			if l := topic.partition(topic.tracks[j].Partition); l != nil && topic.tracks[j].Offset != Unknown {
 				topic.produced += l.growth
-				l.lowest = min(l.lowest, topic.tracks[j].oldest)
+				l.lowest.lower(topic.tracks[j].oldest)
 			}
 		}
 	}
@@ -149,7 +152,7 @@ func (t *topicTrack) observe(seats []seat, g *groupState, now Millis) {
 		if first := max(track.Offset, l.Start); first > track.oldest {
 			track.oldest, track.confirmed, track.overtaken = first, false, first > track.Offset
 		}
-		l.lowest = min(l.lowest, track.oldest)
+		l.lowest.lower(track.oldest)
 		track.date(l, now)
 	}
 }

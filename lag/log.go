@@ -2,6 +2,7 @@ package lag
 
 import (
 	"math"
+	"sync/atomic"
 	"time"
 )
 
@@ -60,7 +61,7 @@ type partitionLog struct {
 	growth int64 // of End, since the collection before
 
 	observed timeline
-	lowest   int64 // the lowest offset that a reader may need dated
+	lowest   lowWater // the lowest offset that a reader may need dated
 	stamps   stampCheck
 
 	stable  int64 // the last stable offset, as last read
@@ -70,6 +71,18 @@ type partitionLog struct {
 	trimmed             int64 // how far it moved between its last two readings
 
 	asking []*track // positions with an open question; see inquiry.go
+}
+
+// lowWater is the least of the offsets that groups give it, from several goroutines.
+type lowWater int64
+
+func (w *lowWater) lower(offset int64) {
+	for {
+		was := atomic.LoadInt64((*int64)(w))
+		if was <= offset || atomic.CompareAndSwapInt64((*int64)(w), was, offset) {
+			return
+		}
+	}
 }
 
 // recreated reports whether log is another topic under the same name.
@@ -120,7 +133,7 @@ func (l *partitionLog) observe(e Extent, now Millis, window time.Duration) {
 	l.fresh = e.At != 0 && !deposed
 	l.usable = l.fresh || recent
 	l.growth, l.asking = 0, nil
-	l.observed.dropBelow(l.lowest)
+	l.observed.dropBelow(int64(l.lowest))
 	l.lowest = math.MaxInt64
 	if !l.fresh {
 		return

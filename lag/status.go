@@ -47,6 +47,8 @@ func (f *facts) verdict() Status {
 		return Rewind
 	case f.expiring && !f.owned && f.unmoved >= f.patience:
 		return Stop
+	case f.expiring && !f.owned && !f.groupMoving:
+		return Unjudged // most likely long dead, and must not pass for healthy first
 	case !f.behind:
 		return OK
 	case overdue && f.blocked:

@@ -368,3 +368,18 @@ func TestEachGroupIsJudgedByItsOwnSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestLongDeadGroupNeverPassesForHealthyAfterARestart(t *testing.T) {
+	for _, start := range []int64{5, 10} { // some of its records are left, or none
+		w := newWorld(Settings{})
+		w.produce(10)
+		w.start = start
+		w.commit("g", 1)
+		for _, want := range []Status{Unjudged, Unjudged, Stop} {
+			if got := w.topic().Status; got != want {
+				t.Errorf("log start %d: %v, want %v", start, got, want)
+			}
+			w.pass(8 * time.Minute)
+		}
+	}
+}

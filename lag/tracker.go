@@ -3,6 +3,7 @@ package lag
 import (
 	"cmp"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -22,8 +23,6 @@ type Tracker struct {
 	sorted []*groupState // by name
 	topics map[string]*topicLog
 	agenda map[int32]*agenda // by leader
-
-	scratch []seat
 }
 
 // NewTracker returns a tracker that has seen nothing.
@@ -106,22 +105,47 @@ func (t *Tracker) observeLogs(logs []Log) {
 }
 
 func (t *Tracker) observeReaders(readers []Reader) {
-	changed := false
+	var added []*Reader
 	for i := range readers {
 		r := &readers[i]
-		g := t.groups[r.ID]
-		if g == nil || g.replacedBy(r) {
-			g = &groupState{id: r.ID, name: Printable(r.ID), settings: t.policy.settingsOf(r.ID)}
-			t.groups[r.ID], changed = g, true
+		if g := t.groups[r.ID]; g != nil && !g.replacedBy(r) {
+			g.reader = r
+		} else {
+			added = append(added, r)
 		}
-		g.round = t.round
-		t.observeReader(g, r)
 	}
-	if changed || len(t.groups) != len(readers) {
-		maps.DeleteFunc(t.groups, func(_ string, g *groupState) bool { return g.round != t.round })
+	// Groups are made and visited in one order, so that each pass walks memory forward.
+	slices.SortFunc(added, func(a, b *Reader) int { return strings.Compare(a.ID, b.ID) })
+	for _, r := range added {
+		id := strings.Clone(r.ID)
+		t.groups[id] = &groupState{id: id, name: Printable(id), settings: t.policy.settingsOf(id), reader: r}
+	}
+	if len(added) > 0 || len(t.groups) != len(readers) {
+		maps.DeleteFunc(t.groups, func(_ string, g *groupState) bool { return g.reader == nil })
 		t.sorted = slices.SortedFunc(maps.Values(t.groups), func(a, b *groupState) int { return strings.Compare(a.name, b.name) })
 	}
+	t.eachShare(func(_ int, groups []*groupState) {
+		var seats []seat
+		for _, g := range groups {
+			seats = t.observeReader(g, seats)
+			g.reader = nil
+		}
+	})
 }
+
+// eachShare divides the groups among the cores. work may change only its own groups.
+func (t *Tracker) eachShare(work func(from int, groups []*groupState)) {
+	size := max(len(t.sorted)/runtime.GOMAXPROCS(0)+1, leastShare)
+	var shares sync.WaitGroup
+	for from := size; from < len(t.sorted); from += size {
+		shares.Go(func() { work(from, t.sorted[from:min(from+size, len(t.sorted))]) })
+	}
+	work(0, t.sorted[:min(size, len(t.sorted))])
+	shares.Wait()
+}
+
+// leastShare is the fewest groups that are worth a goroutine.
+const leastShare = 64
 
 // Snapshot judges what has been observed. The caller fills in the cluster's
 // name and health before anyone else sees it.
@@ -129,9 +153,11 @@ func (t *Tracker) Snapshot() *Snapshot {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s := &Snapshot{At: t.now, Groups: make([]Group, len(t.sorted)), Logs: make([]LogEnd, 0, len(t.topics))}
-	for i, g := range t.sorted {
-		g.judge(&s.Groups[i], t.now)
-	}
+	t.eachShare(func(from int, groups []*groupState) {
+		for i, g := range groups {
+			g.judge(&s.Groups[from+i], t.now)
+		}
+	})
 	for _, topic := range t.topics {
 		s.Logs = append(s.Logs, LogEnd{Topic: topic.name, Sum: topic.endSum()})
 	}
