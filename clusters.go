@@ -5,10 +5,11 @@ import (
 	"slices"
 
 	"lag_exporter/collector"
+	"lag_exporter/internal/auth"
 	"lag_exporter/internal/config"
+	"lag_exporter/internal/setting"
 	"lag_exporter/internal/zookeeper"
 	"lag_exporter/kafka"
-	"lag_exporter/kafka/auth"
 )
 
 // clusterConfig turns a cluster as the user spelled it into what collects it.
@@ -23,7 +24,7 @@ func clusterConfig(all *config.Config, c *config.Cluster, logger *slog.Logger) (
 	}
 	keep := func(id string) bool { return c.Groups.Keep(id) && all.Shard.Keep(id) }
 	keepGroup := func(id string) bool {
-		return keep(id) && (len(c.KafkaGroups) == 0 || slices.ContainsFunc(c.KafkaGroups, func(f config.Filter) bool { return f.Keep(id) }))
+		return keep(id) && (len(c.KafkaGroups) == 0 || slices.ContainsFunc(c.KafkaGroups, func(f setting.Filter) bool { return f.Keep(id) }))
 	}
 	var sources []collector.Source
 	for _, z := range c.ZooKeepers {

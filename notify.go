@@ -5,6 +5,7 @@ import (
 
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/notify"
+	"lag_exporter/internal/setting"
 )
 
 // startNotifiers runs the notifiers of c until ctx ends. follow moves them to a
@@ -14,7 +15,7 @@ func (s *service) startNotifiers(ctx context.Context, c *config.Config) (follow 
 	follow = func(c *config.Config) {
 		// They have been validated, so this fails only if a file has changed since.
 		if err := dispatcher.Replace(c.Notifiers); err != nil {
-			s.logger.Error("The notifiers were not loaded", "err", config.Spell(err, func(key string) string { return "notifiers" + key }))
+			s.logger.Error("The notifiers were not loaded", "err", setting.Spell(err, func(key string) string { return "notifiers" + key }))
 		}
 	}
 	follow(c)

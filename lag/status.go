@@ -47,7 +47,7 @@ func (f *facts) verdict() Status {
 		return Rewind
 	case f.expiring && !f.owned && f.unmoved >= f.patience:
 		return Stop
-	case f.expiring && !f.owned && !f.groupMoving:
+	case f.expiring && !f.groupMoving && f.unmoved < f.patience:
 		return Unjudged // most likely long dead, and must not pass for healthy first
 	case !f.behind:
 		return OK

@@ -39,18 +39,10 @@ groups:
         expr: max by (cluster_name, groupId, topic) (kafka_consumer_group_ConsumerLagMetrics_Value{name="EstimatedMaxTimeLag"})
 
       # The last verdict stands while the reader is unreadable, or is not yet
-      # judged by an exporter that has restarted. Such an exporter calls a dead
-      # reader whose records have expired OK or WARN at first, which is no verdict.
+      # judged by an exporter that has restarted.
       - record: group_topic:kafka_consumer_group_status:last
         expr: |
-          max by (cluster_name, groupId, topic) (
-            kafka_consumer_group_status
-            unless (
-              kafka_consumer_group_status <= 2
-              and kafka_consumer_group_expired_records
-              unless changes(kafka_consumer_group_offsets[5m]) > 0
-            )
-          )
+          max by (cluster_name, groupId, topic) (kafka_consumer_group_status)
           or (
             last_over_time(group_topic:kafka_consumer_group_status:last[1h])
             and on (cluster_name, groupId, topic) kafka_consumer_group_offsets

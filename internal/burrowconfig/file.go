@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
+	"lag_exporter/internal/setting"
+
 	"github.com/BurntSushi/toml"
 	"github.com/spf13/cast"
 	"go.yaml.in/yaml/v3"
-
-	"lag_exporter/kafka/auth"
 )
 
 // tree is a file's tables and values, under keys in lower case.
@@ -42,7 +42,7 @@ const yamlHint = "YAML; write each key once, indent with spaces, and quote a val
 func readDir(dir string) (path string, values tree, err error) {
 	for _, format := range formats {
 		path = filepath.Join(dir, format.name)
-		text, err := auth.ReadText(path)
+		text, err := setting.ReadText(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

@@ -12,10 +12,11 @@ import (
 	"github.com/spf13/cast"
 	"gopkg.in/natefinch/lumberjack.v2"
 
+	"lag_exporter/internal/auth"
 	"lag_exporter/internal/burrow"
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/notify"
-	"lag_exporter/kafka/auth"
+	"lag_exporter/internal/setting"
 )
 
 // Loaded is all that Burrow's file says.
@@ -60,7 +61,7 @@ func Load(dir string, flags config.Config) (*Loaded, error) {
 	if l.err != nil {
 		return nil, l.err
 	}
-	if err := config.Spell(l.config.Validate(), l.spell); err != nil {
+	if err := setting.Spell(l.config.Validate(), l.spell); err != nil {
 		return nil, err
 	}
 	loaded.Ignored = l.root.unused()
@@ -86,10 +87,8 @@ func (l *loader) spelled(key string, s section, below map[string]string) {
 
 // spell returns where the user wrote the setting, or the nearest that holds it.
 func (l *loader) spell(key string) string {
-	for l.keys[key] == "" && key != "" {
-		key = key[:max(strings.LastIndexAny(key, ".["), 0)]
-	}
-	return l.place(l.keys[key])
+	theirs, _ := setting.Nearest(l.keys, key)
+	return l.place(theirs)
 }
 
 func (l *loader) clusters(flags *config.Cluster) {
@@ -192,7 +191,7 @@ func (l *loader) consumers() {
 	for i := range l.config.Clusters {
 		// Burrow shows no groups there, and its notifiers must not begin to page for them.
 		if c := &l.config.Clusters[i]; c.KafkaGroups == nil {
-			c.KafkaGroups = []config.Filter{{Exclude: regexp.MustCompile("")}}
+			c.KafkaGroups = []setting.Filter{{Exclude: regexp.MustCompile("")}}
 		}
 	}
 }
@@ -243,7 +242,7 @@ func (l *loader) notifiers() {
 	for i, s := range l.root.modules("notifier") {
 		l.spelled(fmt.Sprintf("notifiers[%d]", i), s, notifierKeys)
 		n := notify.Config{
-			Name: s.name, Class: strings.ToLower(s.text("class-name")), Groups: notify.Groups(s.groups()),
+			Name: s.name, Class: strings.ToLower(s.text("class-name")), Groups: s.groups(),
 			Threshold: max(s.number("threshold", 2), 1), Interval: s.seconds("interval", 60),
 			// Zero would be our default; to Burrow it means at every look.
 			SendInterval: cmp.Or(s.seconds("send-interval", 0), s.seconds("interval", 60)),
@@ -255,7 +254,7 @@ func (l *loader) notifiers() {
 		}
 		switch n.Class {
 		case notify.HTTP:
-			n.URL, n.URLClose = auth.Secret{Text: s.text("url-open")}, auth.Secret{Text: s.text("url-close")}
+			n.URL, n.URLClose = setting.Secret{Text: s.text("url-open")}, setting.Secret{Text: s.text("url-close")}
 			n.Method, n.MethodClose, n.Headers = s.text("method-open"), s.text("method-close"), s.secrets("headers")
 			n.Timeout, n.KeepAlive, n.DisableKeepAlive = s.seconds("timeout", 5), s.seconds("keepalive", 300), s.flag("disable-http-keepalive")
 		case notify.Email:

@@ -15,9 +15,10 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 
+	"lag_exporter/internal/auth"
 	"lag_exporter/internal/burrow"
 	"lag_exporter/internal/config"
-	"lag_exporter/kafka/auth"
+	"lag_exporter/internal/setting"
 	"lag_exporter/sparkcheckpoint"
 )
 
@@ -58,16 +59,16 @@ func same[T any](t *testing.T, what string, got, want T) {
 
 func TestEverySectionReachesTheConfiguration(t *testing.T) {
 	loaded := must(Load("testdata", noFlags()))
-	c, storage := loaded.Config, config.Filter{Exclude: regexp.MustCompile("-test$")}
+	c, storage := loaded.Config, setting.Filter{Exclude: regexp.MustCompile("-test$")}
 	same(t, "clusters", c.Clusters, []config.Cluster{{
 		Name: "shop-eu", Servers: []string{"127.0.0.1:9096", "127.0.0.2:9096"}, Groups: storage,
 		Settings: auth.Settings{
 			ClientID: "watcher", TLS: auth.TLS{Enabled: true, InsecureSkipVerify: true},
-			SASL: auth.SASL{Mechanism: auth.ScramSHA512, Username: "SECRET-user", Password: auth.Secret{Text: " SECRET #1 "}},
+			SASL: auth.SASL{Mechanism: auth.ScramSHA512, Username: "SECRET-user", Password: setting.Secret{Text: " SECRET #1 "}},
 		},
-		KafkaGroups: []config.Filter{{Exclude: regexp.MustCompile("^console-")}},
+		KafkaGroups: []setting.Filter{{Exclude: regexp.MustCompile("^console-")}},
 		ZooKeepers: []config.ZooKeeper{{
-			Servers: []string{"127.0.0.1:2181"}, Path: "/kafka", Timeout: 30 * time.Second, Groups: config.Filter{Include: regexp.MustCompile("^old-")},
+			Servers: []string{"127.0.0.1:2181"}, Path: "/kafka", Timeout: 30 * time.Second, Groups: setting.Filter{Include: regexp.MustCompile("^old-")},
 			Expire: 7 * 24 * time.Hour,
 		}},
 	}, {
@@ -75,7 +76,7 @@ func TestEverySectionReachesTheConfiguration(t *testing.T) {
 		Settings: auth.Settings{ClientID: "burrow-lagchecker", TLS: auth.TLS{Enabled: true}, SASL: auth.SASL{
 			Mechanism: auth.MSKIAM, AWS: auth.AWS{Region: "eu-west-1", RoleARN: "arn:aws:iam::123456789012:role/reader", SessionName: "burrow-session"},
 		}},
-		KafkaGroups: []config.Filter{{Exclude: regexp.MustCompile("")}},
+		KafkaGroups: []setting.Filter{{Exclude: regexp.MustCompile("")}},
 	}})
 	same(t, "general", fmt.Sprint(c.Interval, c.AllowedLag, c.BurrowMetrics, c.Web.Listeners), "20s 5 true [{127.0.0.1:8000  }]")
 	same(t, "logging", fmt.Sprintln(loaded.LogLevel, loaded.LogFile.Filename, loaded.LogFile.MaxSize, loaded.LogFile.MaxBackups), "warn burrow.log 100 3\n")

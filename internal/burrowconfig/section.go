@@ -10,10 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cast"
+	"lag_exporter/internal/setting"
 
-	"lag_exporter/internal/config"
-	"lag_exporter/kafka/auth"
+	"github.com/spf13/cast"
 )
 
 // reading is one pass over a file. It keeps the first error, so that a mapping
@@ -140,7 +139,7 @@ func (s section) verbatim(name string) string {
 
 func (s section) text(name string) string { return strings.TrimSpace(s.verbatim(name)) }
 
-func (s section) secret(name string) auth.Secret { return auth.Secret{Text: s.verbatim(name)} }
+func (s section) secret(name string) setting.Secret { return setting.Secret{Text: s.verbatim(name)} }
 
 func (s section) flag(name string) bool { return get(s, name, false, cast.ToBoolE, "true or false") }
 
@@ -161,17 +160,17 @@ func (s section) addresses(name string) []string {
 	return strings.Fields(strings.ReplaceAll(strings.Join(list, " "), ",", " "))
 }
 
-func (s section) secrets(name string) map[string]auth.Secret {
-	secrets := map[string]auth.Secret{}
+func (s section) secrets(name string) map[string]setting.Secret {
+	secrets := map[string]setting.Secret{}
 	for key, text := range get(s, name, nil, cast.ToStringMapStringE, "a table, or in the environment a JSON object") {
-		secrets[key] = auth.Secret{Text: text}
+		secrets[key] = setting.Secret{Text: text}
 	}
 	return secrets
 }
 
 // groups takes the lists in their present spelling, or that of Burrow before 1.3.5.
-func (s section) groups() config.Filter {
-	return config.Filter{Include: s.pattern("group-allowlist", "group-whitelist"), Exclude: s.pattern("group-denylist", "group-blacklist")}
+func (s section) groups() setting.Filter {
+	return setting.Filter{Include: s.pattern("group-allowlist", "group-whitelist"), Exclude: s.pattern("group-denylist", "group-blacklist")}
 }
 
 func (s section) pattern(name, old string) *regexp.Regexp {
@@ -181,7 +180,7 @@ func (s section) pattern(name, old string) *regexp.Regexp {
 	} else if oldText != "" && oldText != text {
 		s.fail(old, "%s is its new name, and says something else; keep one of the two", name)
 	}
-	pattern, err := config.Pattern(text)
+	pattern, err := setting.Pattern(text)
 	if err != nil {
 		s.fail(name, "%w", err)
 	}

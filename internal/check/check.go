@@ -10,9 +10,10 @@ import (
 	"time"
 
 	"lag_exporter/collector"
+	"lag_exporter/internal/auth"
 	"lag_exporter/internal/config"
+	"lag_exporter/internal/setting"
 	"lag_exporter/kafka"
-	"lag_exporter/kafka/auth"
 	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"
 )
@@ -180,8 +181,8 @@ func (t *trial) groups(readers []lag.Reader) {
 	}
 }
 
-func filtered(what string, f config.Filter) string {
-	if f == (config.Filter{}) {
+func filtered(what string, f setting.Filter) string {
+	if f == (setting.Filter{}) {
 		return ""
 	}
 	return ", and check the " + what + " filters"

@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"lag_exporter/kafka/auth"
+	"lag_exporter/internal/auth"
 	"lag_exporter/lag"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"lag_exporter/internal/config"
+	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
 
@@ -109,11 +109,11 @@ func (t *trial) positions(ctx context.Context, subject string, r lag.Reader) {
 }
 
 // excluded says why a filter leaves name out, or is empty.
-func excluded(what string, f config.Filter, name string) string {
+func excluded(what string, f setting.Filter, name string) string {
 	switch {
 	case f.Keep(name):
 		return ""
-	case (config.Filter{Include: f.Include}).Keep(name):
+	case (setting.Filter{Include: f.Include}).Keep(name):
 		return fmt.Sprintf("it matches the %s exclude pattern %s", what, f.Exclude)
 	}
 	return fmt.Sprintf("it does not match the %s filter %s", what, f.Include)

@@ -2,12 +2,11 @@ package cloudwatch
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
+
+	"lag_exporter/internal/setting"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -27,10 +26,10 @@ const (
 
 // Config says what is published, and where. The zero value publishes nothing.
 type Config struct {
-	Namespace   string `yaml:"namespace"`    // turns the output on
-	ClusterName string `yaml:"cluster_name"` // for a cluster that has no name: "default"
-	Groups      Groups `yaml:"groups"`
-	Partitions  bool   `yaml:"partitions"`
+	Namespace   string         `yaml:"namespace"`    // turns the output on
+	ClusterName string         `yaml:"cluster_name"` // for a cluster that has no name: "default"
+	Groups      setting.Filter `yaml:"groups"`
+	Partitions  bool           `yaml:"partitions"`
 
 	// Where one of these is empty, the AWS SDK's own settings apply.
 	Region   string `yaml:"region"`
@@ -38,21 +37,11 @@ type Config struct {
 	RoleARN  string `yaml:"role_arn"`
 }
 
-// Groups chooses groups by id. A nil pattern has no effect.
-type Groups struct {
-	Include *regexp.Regexp `yaml:"filter"`
-	Exclude *regexp.Regexp `yaml:"exclude"`
-}
-
-func (g Groups) keep(id string) bool {
-	return (g.Include == nil || g.Include.MatchString(id)) && (g.Exclude == nil || !g.Exclude.MatchString(id))
-}
-
-// Validate returns the first thing that is wrong, and the YAML key to blame. It
+// Validate returns the first thing that is wrong, as a [*setting.Error]. It
 // reads the AWS SDK's settings, and contacts nobody.
-func (c Config) Validate() (key string, err error) {
-	_, key, err = newTarget(c)
-	return key, err
+func (c Config) Validate() error {
+	_, err := newTarget(c)
+	return err
 }
 
 // target is a valid configuration that is on, with its client.
@@ -62,24 +51,24 @@ type target struct {
 }
 
 // newTarget returns nil if c is off.
-func newTarget(c Config) (_ *target, key string, err error) {
+func newTarget(c Config) (*target, error) {
 	if c == (Config{}) {
-		return nil, "", nil
+		return nil, nil
 	}
 	for _, text := range []*string{&c.Namespace, &c.ClusterName, &c.Region, &c.Endpoint, &c.RoleARN} {
 		*text = strings.TrimSpace(*text)
 	}
 	c.Region = strings.ToLower(c.Region)
-	if key, err := c.check(); err != nil {
-		return nil, key, err
+	if err := c.check(); err != nil {
+		return nil, err
 	}
 	cfg, err := config.LoadDefaultConfig(context.Background(), config.WithRegion(c.Region), config.WithLogger(logging.Nop{}),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(attemptTimeout)))
 	switch {
 	case err != nil:
-		return nil, "namespace", fmt.Errorf("load the AWS settings: %w", err)
+		return nil, setting.Blamef("namespace", "load the AWS settings: %w", err)
 	case cfg.Region == "":
-		return nil, "region", errors.New("give the region to publish in, such as eu-west-1, or set AWS_REGION")
+		return nil, setting.Blamef("region", "give the region to publish in, such as eu-west-1, or set AWS_REGION")
 	case c.RoleARN != "":
 		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), c.RoleARN,
 			func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = "lag_exporter" }),
@@ -89,27 +78,27 @@ func newTarget(c Config) (_ *target, key string, err error) {
 		if c.Endpoint != "" {
 			o.BaseEndpoint = &c.Endpoint
 		}
-	})}, "", nil
+	})}, nil
 }
 
-func (c *Config) check() (key string, err error) {
+func (c *Config) check() error {
 	switch {
 	case c.Namespace == "":
-		return "namespace", errors.New("the other CloudWatch settings have no effect without it; give one, such as Kafka/Lag")
+		return setting.Blamef("namespace", "the other CloudWatch settings have no effect without it; give one, such as Kafka/Lag")
 	case !acceptable(c.Namespace) || len(c.Namespace) > maxNamespace || c.Namespace[0] == ':':
-		return "namespace", fmt.Errorf("CloudWatch takes up to %d printable ASCII characters, the first not a colon", maxNamespace)
+		return setting.Blamef("namespace", "CloudWatch takes up to %d printable ASCII characters, the first not a colon", maxNamespace)
 	case strings.HasPrefix(strings.ToUpper(c.Namespace), "AWS/"):
-		return "namespace", errors.New("AWS/ is for AWS's own services; give another, such as Kafka/Lag")
+		return setting.Blamef("namespace", "AWS/ is for AWS's own services; give another, such as Kafka/Lag")
 	case c.ClusterName != "" && !acceptable(c.ClusterName):
-		return "cluster_name", errName
+		return setting.Blame("cluster_name", errName)
 	case strings.Trim(c.Region, "abcdefghijklmnopqrstuvwxyz0123456789-") != "":
-		return "region", fmt.Errorf("%q is not a region's code; write it like eu-west-1", c.Region)
+		return setting.Blamef("region", "%q is not a region's code; write it like eu-west-1", c.Region)
 	case c.Endpoint != "" && !isPlainURL(c.Endpoint): // not quoted, since it may hold a password
-		return "endpoint", errors.New("write it as https://HOST[:PORT]")
+		return setting.Blamef("endpoint", "write it as https://HOST[:PORT]")
 	case c.RoleARN != "" && !arn.IsARN(c.RoleARN):
-		return "role_arn", fmt.Errorf("%q is not an ARN; write it as arn:aws:iam::ACCOUNT:role/NAME", c.RoleARN)
+		return setting.Blamef("role_arn", "%q is not an ARN; write it as arn:aws:iam::ACCOUNT:role/NAME", c.RoleARN)
 	}
-	return "", nil
+	return nil
 }
 
 func isPlainURL(text string) bool {

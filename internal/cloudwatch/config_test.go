@@ -1,8 +1,11 @@
 package cloudwatch
 
 import (
+	"errors"
 	"strings"
 	"testing"
+
+	"lag_exporter/internal/setting"
 )
 
 func TestValidateBlamesTheSettingThatIsWrong(t *testing.T) {
@@ -24,7 +27,7 @@ func TestValidateBlamesTheSettingThatIsWrong(t *testing.T) {
 		{Config{Namespace: "Lag", Endpoint: "http://me:hunter2@127.0.0.1:1"}, "endpoint", "https://"},
 		{Config{Namespace: "Lag", RoleARN: "lag"}, "role_arn", "not an ARN"},
 	} {
-		key, err := test.config.Validate()
+		key, err := blamed(test.config)
 		if key != test.key || (err == nil) != (key == "") ||
 			err != nil && (!strings.Contains(err.Error(), test.text) || strings.Contains(err.Error(), "hunter2")) {
 			t.Errorf("%+v: got %q: %v, want %q: …%s…", test.config, key, err, test.key, test.text)
@@ -36,12 +39,20 @@ func TestTheSDKsSettingsMatterOnlyWhileOn(t *testing.T) {
 	for variable, test := range map[string]struct{ value, key string }{"AWS_REGION": {"", "region"}, "AWS_PROFILE": {"absent", "namespace"}} {
 		t.Run(variable, func(t *testing.T) {
 			t.Setenv(variable, test.value)
-			if key, err := totals.Validate(); key != test.key {
+			if key, err := blamed(totals); key != test.key {
 				t.Errorf("on: got %q: %v, want %q blamed", key, err, test.key)
 			}
-			if _, err := (Config{}).Validate(); err != nil {
+			if err := (Config{}).Validate(); err != nil {
 				t.Errorf("off: %v", err)
 			}
 		})
 	}
+}
+
+func blamed(c Config) (key string, err error) {
+	err = c.Validate()
+	if fault, ok := errors.AsType[*setting.Error](err); ok {
+		key = fault.Key
+	}
+	return key, err
 }

@@ -86,7 +86,7 @@ func simulate(t *testing.T, groups []lag.Group, test func(*fixture)) {
 
 // use replaces the configuration and waits until nothing more happens at once.
 func (f *fixture) use(c Config) {
-	next, _, err := newTarget(c)
+	next, err := newTarget(c)
 	if err != nil {
 		f.t.Fatal(err)
 	}

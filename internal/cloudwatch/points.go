@@ -68,7 +68,7 @@ func (c *Config) points(snapshots []*lag.Snapshot) []point {
 	var points []point
 	for _, s := range snapshots {
 		for i := range s.Groups {
-			if g := &s.Groups[i]; c.Groups.keep(g.ID) {
+			if g := &s.Groups[i]; c.Groups.Keep(g.ID) {
 				r := reader{cmp.Or(s.Cluster, c.ClusterName, unnamed), g.Name}
 				points = appendTopics(points, r, g.Topics, c.Partitions && !g.Settings.TotalsOnly)
 			}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
 
@@ -50,7 +51,7 @@ func TestZeroIsPublishedAndUnknownIsNot(t *testing.T) {
 func TestSettingsChooseTheSeries(t *testing.T) {
 	all := groups("app-a", "app-b", "app-test", "other")
 	all[1].Settings.TotalsOnly = true
-	c := Config{ClusterName: "given", Partitions: true, Groups: Groups{regexp.MustCompile("^app"), regexp.MustCompile("test")}}
+	c := Config{ClusterName: "given", Partitions: true, Groups: setting.Filter{Include: regexp.MustCompile("^app"), Exclude: regexp.MustCompile("test")}}
 	counts := map[reader]int{}
 	for _, p := range c.points([]*lag.Snapshot{{Groups: all}, {Cluster: "named", Groups: all[:1]}}) {
 		counts[p.reader]++

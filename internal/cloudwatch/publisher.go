@@ -17,6 +17,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
 
@@ -60,9 +61,9 @@ func New(snapshots Snapshots, registerer prometheus.Registerer, logger *slog.Log
 // Replace swaps the configuration from the next round on, unless it is invalid.
 // Calls must not overlap.
 func (p *Publisher) Replace(c Config) error {
-	next, key, err := newTarget(c)
+	next, err := newTarget(c)
 	if err != nil {
-		return fmt.Errorf("cloudwatch.%s: %w", key, err)
+		return setting.Spell(err, func(key string) string { return setting.Join("cloudwatch", key) })
 	}
 	p.replace(next)
 	return nil

@@ -112,7 +112,7 @@ func TestARefusedRoleIsNotBlamedOnThePoints(t *testing.T) {
 	}))
 	defer sts.Close()
 	t.Setenv("AWS_ENDPOINT_URL", sts.URL)
-	target, _, err := newTarget(Config{Namespace: "Lag", RoleARN: "arn:aws:iam::1:role/lag"})
+	target, err := newTarget(Config{Namespace: "Lag", RoleARN: "arn:aws:iam::1:role/lag"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,15 +3,16 @@
 //
 // A spelling fills a [Config], starting from [Default], and calls
 // [Config.Validate]. That blames a setting by its YAML key, which the spelling
-// turns into its own name for it with [Spell].
+// turns into its own name for it with [setting.Spell].
 package config
 
 import (
 	"time"
 
+	"lag_exporter/internal/auth"
 	"lag_exporter/internal/cloudwatch"
 	"lag_exporter/internal/notify"
-	"lag_exporter/kafka/auth"
+	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"
 )
@@ -52,13 +53,13 @@ type Cluster struct {
 	ClientConfig  string `yaml:"client_config"`
 	auth.Settings `yaml:",inline"`
 
-	Groups      Filter                     `yaml:"groups"`
-	Topics      Filter                     `yaml:"topics"`
+	Groups      setting.Filter             `yaml:"groups"`
+	Topics      setting.Filter             `yaml:"topics"`
 	Checkpoints []sparkcheckpoint.Location `yaml:"checkpoints"`
 
 	// Only Burrow's file spells these, one for each of its consumer modules.
-	KafkaGroups []Filter    `yaml:"-"` // if there are any, a group in Kafka must pass one too
-	ZooKeepers  []ZooKeeper `yaml:"-"`
+	KafkaGroups []setting.Filter `yaml:"-"` // if there are any, a group in Kafka must pass one too
+	ZooKeepers  []ZooKeeper      `yaml:"-"`
 }
 
 // ZooKeeper is a tree of consumers that keep their offsets there.
@@ -67,7 +68,7 @@ type ZooKeeper struct {
 	Path    string
 	Timeout time.Duration
 	Expire  time.Duration // offsets that are this old are left out
-	Groups  Filter
+	Groups  setting.Filter
 }
 
 // Metrics chooses among the series.
@@ -75,7 +76,7 @@ type Metrics struct {
 	Owners       bool `yaml:"owners"`
 	MaxPositions int  `yaml:"max_positions"`
 	// Partitions chooses the groups that get per-partition series.
-	Partitions Filter `yaml:"partitions"`
+	Partitions setting.Filter `yaml:"partitions"`
 }
 
 // Web is the exporter's own ports.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"lag_exporter/kafka/auth"
+	"lag_exporter/internal/setting"
 	"lag_exporter/sparkcheckpoint"
 )
 
@@ -146,7 +146,7 @@ func (f *Flags) add(name, key, example string, setting any, help string) *flag {
 }
 
 // addSecret declares NAME-file, and NAME for the environment alone.
-func (f *Flags) addSecret(name, key string, secret *auth.Secret, what string) {
+func (f *Flags) addSecret(name, key string, secret *setting.Secret, what string) {
 	f.add(name+"-file", key, "FILE", &secret.File, "A file that holds "+what+".")
 	text := f.add(name, key, "", &secret.Text, "")
 	text.Hidden().PreAction(func(*kingpin.ParseContext) error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"lag_exporter/internal/setting"
 	"lag_exporter/sparkcheckpoint"
 )
 
@@ -26,7 +27,7 @@ func (f *Flags) Load() (*Config, error) {
 			return nil, err
 		}
 	}
-	if err := Spell(s.complete(&c), s.name); err != nil {
+	if err := setting.Spell(s.complete(&c), s.name); err != nil {
 		return nil, err
 	}
 	return &c, nil
@@ -72,12 +73,12 @@ func (s *spelling) complete(c *Config) error {
 		}
 		c.Clusters = []Cluster{cluster}
 		if err := validateCheckpoint(&sparkcheckpoint.Location{URL: "s3://bucket", S3: s.flags.s3}); err != nil {
-			return under(theCluster+"checkpoints[0]", err)
+			return setting.Blame(theCluster+"checkpoints[0]", err)
 		}
 	}
 	for i := range c.Clusters {
 		cluster := &c.Clusters[i]
-		if err := s.addClientConfig(index("clusters", i), cluster); err != nil {
+		if err := s.addClientConfig(setting.Index("clusters", i), cluster); err != nil {
 			return err
 		}
 		if byFlags && cluster.Servers == nil && cluster.MSKClusterARN == "" {
@@ -95,17 +96,17 @@ func (s *spelling) addClientConfig(key string, c *Cluster) error {
 	}
 	names, err := applyClientConfig(c)
 	for inner, name := range names {
-		s.properties[join(key, inner)] = name
+		s.properties[setting.Join(key, inner)] = name
 	}
-	if _, blamed := errors.AsType[*SettingError](err); blamed {
-		return under(key, err)
+	if _, blamed := errors.AsType[*setting.Error](err); blamed {
+		return setting.Blame(key, err)
 	}
 	return err // it names the property
 }
 
 // name returns the setting at key as the user spelled it, or would.
 func (s *spelling) name(key string) string {
-	if name, ok := nearest(s.properties, key); ok {
+	if name, ok := setting.Nearest(s.properties, key); ok {
 		return name
 	}
 	flags := map[string]*flag{}
@@ -115,7 +116,7 @@ func (s *spelling) name(key string) string {
 		}
 		flags[flag.key] = cmp.Or(flags[flag.key], flag)
 	}
-	if flag, ok := nearest(flags, key); ok && !s.inFile(flag.key) {
+	if flag, ok := setting.Nearest(flags, key); ok && !s.inFile(flag.key) {
 		return flag.String()
 	}
 	if s.file.lines == nil {

@@ -11,7 +11,8 @@ import (
 
 	"github.com/magiconair/properties"
 
-	"lag_exporter/kafka/auth"
+	"lag_exporter/internal/auth"
+	"lag_exporter/internal/setting"
 )
 
 // clientConfig is a client.properties that is being applied to a cluster.
@@ -40,9 +41,9 @@ var (
 // applyClientConfig fills what c lacks from its client.properties. It returns the
 // file's names for those settings, by their key within the cluster.
 func applyClientConfig(c *Cluster) (map[string]string, error) {
-	text, err := auth.ReadText(c.ClientConfig)
+	text, err := setting.ReadText(c.ClientConfig)
 	if err != nil {
-		return nil, under("client_config", err)
+		return nil, setting.Blame("client_config", err)
 	}
 	if strings.TrimSpace(text) == "" { // as a failed export or mount leaves it; it would mean plaintext
 		return nil, fmt.Errorf("%s: the file is empty", c.ClientConfig)

@@ -5,8 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"lag_exporter/internal/auth"
+	"lag_exporter/internal/setting"
 	"lag_exporter/internal/testauth"
-	"lag_exporter/kafka/auth"
 )
 
 const scramProperties = `bootstrap.servers=127.0.0.1:1,127.0.0.1:2
@@ -54,7 +55,7 @@ func TestPropertiesAsPeopleSaveThemGiveTheSameResult(t *testing.T) {
 func TestFlagsWinOverProperties(t *testing.T) {
 	inFolder(t, map[string]string{"password": "dummy"})
 	c, err := loadProperties(t, scramProperties, "--kafka.server=127.0.0.1:3", "--sasl.password-file=password")
-	if err != nil || len(c.Servers) != 1 || c.SASL.Password != (auth.Secret{File: "password"}) || c.SASL.Username != "lag" {
+	if err != nil || len(c.Servers) != 1 || c.SASL.Password != (setting.Secret{File: "password"}) || c.SASL.Username != "lag" {
 		t.Errorf("%+v, %v", c, err)
 	}
 }
@@ -63,7 +64,7 @@ func TestTheVendorsPropertiesAreUnderstood(t *testing.T) {
 	inFolder(t, nil)
 	t.Setenv("AWS_REGION", "eu-west-1")
 	client := auth.SASL{
-		Mechanism: auth.OAuthBearer, Username: "id", Password: auth.Secret{Text: "dummy"},
+		Mechanism: auth.OAuthBearer, Username: "id", Password: setting.Secret{Text: "dummy"},
 		OAuth: auth.OAuth{TokenURL: "https://127.0.0.1:1/t", Scopes: []string{"a", "b"}},
 	}
 	confluent := client

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"lag_exporter/internal/setting"
 	"lag_exporter/internal/testauth"
-	"lag_exporter/kafka/auth"
 )
 
 func readManual(t *testing.T, name string) string {
@@ -41,10 +41,10 @@ func TestTheReferenceHasEveryKeyBesideItsFlag(t *testing.T) {
 		case typ.Kind() == reflect.Pointer && typ != reflect.TypeFor[*regexp.Regexp]():
 			walk(key, typ.Elem())
 		case typ.Kind() == reflect.Slice && typ.Elem().Kind() == reflect.Struct:
-			walk(index(key, 0), typ.Elem())
-		case typ.Kind() == reflect.Struct && typ != reflect.TypeFor[auth.Secret]():
+			walk(setting.Index(key, 0), typ.Elem())
+		case typ.Kind() == reflect.Struct && typ != reflect.TypeFor[setting.Secret]():
 			for inner, field := range fieldsOf(typ) {
-				walk(join(key, inner), field.Type)
+				walk(setting.Join(key, inner), field.Type)
 			}
 		case !documented:
 			t.Errorf("the reference has no row for %s", name)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
 
@@ -72,20 +73,20 @@ var takenLabels = []string{"groupId", "kind", "state", "cluster_name", "topic", 
 func (c *Config) validateRule(r *Rule) error {
 	for _, name := range slices.Sorted(maps.Keys(r.Labels)) {
 		err := cmp.Or(
-			require(model.LegacyValidation.IsValidLabelName(name) && !strings.HasPrefix(name, "__"),
+			setting.Require(model.LegacyValidation.IsValidLabelName(name) && !strings.HasPrefix(name, "__"),
 				"", "%q is not a label name; use letters, digits and _, and start with a letter", name),
-			require(!slices.Contains(takenLabels, name), "", "the series have a label %q already; choose another name", name),
-			require(utf8.ValidString(r.Labels[name]), "", "the value is not UTF-8"),
+			setting.Require(!slices.Contains(takenLabels, name), "", "the series have a label %q already; choose another name", name),
+			setting.Require(utf8.ValidString(r.Labels[name]), "", "the value is not UTF-8"),
 		)
 		if err != nil {
-			return under(join("labels", name), err)
+			return setting.Blame(setting.Join("labels", name), err)
 		}
 	}
 	return cmp.Or(
-		require(r.Match != nil, "match", "give a pattern of group ids, such as ^billing-, or .* for all"),
-		require(slices.ContainsFunc(c.Clusters, func(c Cluster) bool { return r.covers(c.Name) }), "cluster", "no cluster is named %q", r.Cluster),
-		require(r.Window == nil || *r.Window >= time.Second, "window", "give at least 1s, such as 5m"),
-		require(r.Patience == nil || *r.Patience >= 0, "patience", "give a duration, or 0s to learn it from the group"),
-		require(r.AllowedLag == nil || *r.AllowedLag >= 0, "allowed_lag", "give 0 or more"),
+		setting.Require(r.Match != nil, "match", "give a pattern of group ids, such as ^billing-, or .* for all"),
+		setting.Require(slices.ContainsFunc(c.Clusters, func(c Cluster) bool { return r.covers(c.Name) }), "cluster", "no cluster is named %q", r.Cluster),
+		setting.Require(r.Window == nil || *r.Window >= time.Second, "window", "give at least 1s, such as 5m"),
+		setting.Require(r.Patience == nil || *r.Patience >= 0, "patience", "give a duration, or 0s to learn it from the group"),
+		setting.Require(r.AllowedLag == nil || *r.AllowedLag >= 0, "allowed_lag", "give 0 or more"),
 	)
 }

@@ -10,26 +10,27 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"lag_exporter/internal/auth"
 	"lag_exporter/internal/notify"
-	"lag_exporter/kafka/auth"
+	"lag_exporter/internal/setting"
 	"lag_exporter/sparkcheckpoint"
 )
 
-// Validate returns the first thing that is wrong, as a [*SettingError]. It reads
+// Validate returns the first thing that is wrong, as a [*setting.Error]. It reads
 // the files that the settings name, and contacts nobody.
 func (c *Config) Validate() error {
 	return cmp.Or(
-		require(c.Window >= time.Second, "status_window", "give at least 1s, such as 5m"),
-		require(c.AllowedLag >= 0, "allowed_lag", "give 0 or more"),
-		require(c.Interval >= 100*time.Millisecond, "collect_interval", "give at least 100ms, such as 30s"),
-		require(c.MaxLookups >= 0, "max_lookups", "give 0, which turns searches off, or more"),
-		require(c.Metrics.MaxPositions >= 0, "metrics.max_positions", "give 0, which is no limit, or more"),
-		each("web.listeners", c.Web.Listeners, c.Web.validateListener),
+		setting.Require(c.Window >= time.Second, "status_window", "give at least 1s, such as 5m"),
+		setting.Require(c.AllowedLag >= 0, "allowed_lag", "give 0 or more"),
+		setting.Require(c.Interval >= 100*time.Millisecond, "collect_interval", "give at least 100ms, such as 30s"),
+		setting.Require(c.MaxLookups >= 0, "max_lookups", "give 0, which turns searches off, or more"),
+		setting.Require(c.Metrics.MaxPositions >= 0, "metrics.max_positions", "give 0, which is no limit, or more"),
+		setting.Each("web.listeners", c.Web.Listeners, c.Web.validateListener),
 		c.validateClusters(),
-		each("group_settings", c.Rules, c.validateRule),
-		under("notifiers", notify.Validate(c.Notifiers)),
-		under("cloudwatch", under(c.CloudWatch.Validate())),
-		require(c.CloudWatch.ClusterName == "" || len(c.Clusters) == 1 && c.Clusters[0].Name == "",
+		setting.Each("group_settings", c.Rules, c.validateRule),
+		setting.Blame("notifiers", notify.Validate(c.Notifiers)),
+		setting.Blame("cloudwatch", c.CloudWatch.Validate()),
+		setting.Require(c.CloudWatch.ClusterName == "" || len(c.Clusters) == 1 && c.Clusters[0].Name == "",
 			"cloudwatch.cluster_name", "CloudWatch gets a named cluster under that name; keep one of the two"),
 	)
 }
@@ -37,15 +38,15 @@ func (c *Config) Validate() error {
 func (c *Config) validateClusters() error {
 	named := map[string]bool{}
 	return cmp.Or(
-		require(len(c.Clusters) > 0, "clusters", "name at least one cluster"),
-		each("clusters", c.Clusters, func(cluster *Cluster) error {
+		setting.Require(len(c.Clusters) > 0, "clusters", "name at least one cluster"),
+		setting.Each("clusters", c.Clusters, func(cluster *Cluster) error {
 			// Burrow's API finds a cluster in any letter case.
 			name := strings.ToLower(cluster.Name)
 			taken := named[name]
 			named[name] = true
 			return cmp.Or(
-				require(name != "" || len(c.Clusters) == 1, "name", "each of several clusters needs a name"),
-				require(!taken, "name", "two clusters are named %q; rename one", cluster.Name),
+				setting.Require(name != "" || len(c.Clusters) == 1, "name", "each of several clusters needs a name"),
+				setting.Require(!taken, "name", "two clusters are named %q; rename one", cluster.Name),
 				cluster.validate(),
 			)
 		}),
@@ -55,34 +56,34 @@ func (c *Config) validateClusters() error {
 func (c *Cluster) validate() error {
 	_, connection := auth.New(c.Settings, c.Servers, slog.New(slog.DiscardHandler))
 	return cmp.Or(
-		require(utf8.ValidString(c.Name), "name", "%q is not UTF-8", c.Name),
-		require(len(c.Servers) > 0 || c.MSKClusterARN != "", "servers", "name a broker, such as broker1:9092"),
-		require(len(c.Servers) == 0 || c.MSKClusterARN == "", "msk_cluster_arn", "it finds the brokers, so give it or their addresses, not both"),
-		each("servers", c.Servers, validateServer),
+		setting.Require(utf8.ValidString(c.Name), "name", "%q is not UTF-8", c.Name),
+		setting.Require(len(c.Servers) > 0 || c.MSKClusterARN != "", "servers", "name a broker, such as broker1:9092"),
+		setting.Require(len(c.Servers) == 0 || c.MSKClusterARN == "", "msk_cluster_arn", "it finds the brokers, so give it or their addresses, not both"),
+		setting.Each("servers", c.Servers, validateServer),
 		connection,
-		each("checkpoints", c.Checkpoints, validateCheckpoint),
-		each("zookeepers", c.ZooKeepers, validateZooKeeper),
+		setting.Each("checkpoints", c.Checkpoints, validateCheckpoint),
+		setting.Each("zookeepers", c.ZooKeepers, validateZooKeeper),
 	)
 }
 
 func validateServer(addr *string) error {
 	host, port, err := net.SplitHostPort(*addr)
 	return cmp.Or(
-		require(!strings.Contains(*addr, "@"), "", "an address takes no user or password; write it as host:port"),
-		require(err == nil && host != "" && !strings.ContainsAny(host, "/ \t\"'") && isPort(port, 1),
+		setting.Require(!strings.Contains(*addr, "@"), "", "an address takes no user or password; write it as host:port"),
+		setting.Require(err == nil && host != "" && !strings.ContainsAny(host, "/ \t\"'") && isPort(port, 1),
 			"", "%q is not a broker's address; write it as host:port, such as broker1:9092", *addr),
 	)
 }
 
 func validateZooKeeper(z *ZooKeeper) error {
-	ok := len(z.Servers) > 0 && each("", z.Servers, validateServer) == nil
-	return require(ok, "servers", "name each ZooKeeper server as host:port, such as zookeeper1:2181")
+	ok := len(z.Servers) > 0 && setting.Each("", z.Servers, validateServer) == nil
+	return setting.Require(ok, "servers", "name each ZooKeeper server as host:port, such as zookeeper1:2181")
 }
 
 func validateCheckpoint(l *sparkcheckpoint.Location) error {
 	// One at a time, to know which to blame.
 	store := func(key string, o sparkcheckpoint.S3Options) error {
-		return under(key, sparkcheckpoint.Location{URL: "s3://bucket", S3: o}.Validate())
+		return setting.Blame(key, sparkcheckpoint.Location{URL: "s3://bucket", S3: o}.Validate())
 	}
 	return cmp.Or(
 		store("s3.endpoint", sparkcheckpoint.S3Options{Endpoint: l.S3.Endpoint}),
@@ -95,15 +96,15 @@ func validateCheckpoint(l *sparkcheckpoint.Location) error {
 func (w *Web) validateListener(l *Listener) error {
 	_, port, err := net.SplitHostPort(l.Address)
 	if err != nil || !isPort(port, 0) {
-		return require(false, "address", "%q is not an address; write it as :11001 or 127.0.0.1:11001", l.Address)
+		return setting.Blamef("address", "%q is not an address; write it as :11001 or 127.0.0.1:11001", l.Address)
 	}
 	if l.CertFile == "" && l.KeyFile == "" {
 		return nil
 	}
 	_, err = tls.LoadX509KeyPair(l.CertFile, l.KeyFile)
 	return cmp.Or(
-		require(w.ConfigFile == "", "cert_file", "--web.config.file sets TLS for every listener; keep one of the two"),
-		under("cert_file", err),
+		setting.Require(w.ConfigFile == "", "cert_file", "--web.config.file sets TLS for every listener; keep one of the two"),
+		setting.Blame("cert_file", err),
 	)
 }
 

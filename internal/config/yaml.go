@@ -17,7 +17,7 @@ import (
 	"github.com/xhit/go-str2duration/v2"
 	"go.yaml.in/yaml/v3"
 
-	"lag_exporter/kafka/auth"
+	"lag_exporter/internal/setting"
 	"lag_exporter/sparkcheckpoint"
 )
 
@@ -37,7 +37,7 @@ var hardSpace = regexp.MustCompile(`(?m)^[ -]*(\w+:)? *\x{a0}`)
 
 // read sets in c what the file gives.
 func (f *file) read(c *Config) error {
-	text, err := auth.ReadText(f.path)
+	text, err := setting.ReadText(f.path)
 	if err != nil {
 		return fmt.Errorf("--config.file: %w", err)
 	}
@@ -58,7 +58,7 @@ func (f *file) read(c *Config) error {
 		return fmt.Errorf("%s:%d: a second document starts here; remove the --- above it", f.path, second.Content[0].Line)
 	}
 	f.lines = map[string]int{"": document.Content[0].Line}
-	return Spell(f.fill(reflect.ValueOf(c).Elem(), document.Content[0], ""), f.name)
+	return setting.Spell(f.fill(reflect.ValueOf(c).Elem(), document.Content[0], ""), f.name)
 }
 
 func syntaxError(err error) error {
@@ -76,7 +76,7 @@ func syntaxError(err error) error {
 
 // name is a setting's place in the file, and its key.
 func (f *file) name(key string) string {
-	line, _ := nearest(f.lines, key)
+	line, _ := setting.Nearest(f.lines, key)
 	return strings.TrimSuffix(fmt.Sprintf("%s:%d: %s", f.path, line, key), ": ")
 }
 
@@ -87,9 +87,9 @@ func (f *file) fill(v reflect.Value, n *yaml.Node, key string) error {
 	n = cmp.Or(n.Alias, n)
 	switch {
 	case len(f.lines) > maxSettings:
-		return require(false, key, "the file has more than %d settings", maxSettings)
+		return setting.Blamef(key, "the file has more than %d settings", maxSettings)
 	case strings.HasPrefix(n.Tag, "!") && !strings.HasPrefix(n.Tag, "!!"): // it would vanish from the value
-		return require(false, key, "a value starts with !; put it in quotes")
+		return setting.Blamef(key, "a value starts with !; put it in quotes")
 	case isNull(n):
 		return nil
 	case v.Kind() == reflect.Pointer && v.Type() != reflect.TypeFor[*regexp.Regexp]():
@@ -100,9 +100,9 @@ func (f *file) fill(v reflect.Value, n *yaml.Node, key string) error {
 	case n.Kind == yaml.MappingNode && (v.Kind() == reflect.Struct || v.Kind() == reflect.Map):
 		return f.fillSection(v, n, key)
 	case n.Kind != yaml.ScalarNode:
-		return under(key, expected(v))
+		return setting.Blame(key, expected(v))
 	}
-	return under(key, parse(v, n.Value))
+	return setting.Blame(key, parse(v, n.Value))
 }
 
 // fillList takes a single item as a list of one.
@@ -113,8 +113,8 @@ func (f *file) fillList(v reflect.Value, n *yaml.Node, key string) error {
 	}
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {
-		f.lines[index(key, i)] = item.Line
-		if err := f.fill(v.Index(i), item, index(key, i)); err != nil {
+		f.lines[setting.Index(key, i)] = item.Line
+		if err := f.fill(v.Index(i), item, setting.Index(key, i)); err != nil {
 			return err
 		}
 	}
@@ -125,20 +125,20 @@ func (f *file) fillSection(v reflect.Value, n *yaml.Node, key string) error {
 	lines := map[string]int{}
 	for pair := range slices.Chunk(n.Content, 2) {
 		name := pair[0]
-		f.lines[join(key, name.Value)] = name.Line
+		f.lines[setting.Join(key, name.Value)] = name.Line
 		if first, twice := lines[name.Value]; twice {
-			return require(false, join(key, name.Value), "line %d has this key already", first)
+			return setting.Blamef(setting.Join(key, name.Value), "line %d has this key already", first)
 		}
 		lines[name.Value] = name.Line
 	}
 	var values map[string]yaml.Node // with those that << merges in
 	if n.Decode(&values) != nil {
-		return require(false, key, "each key must be a plain name, and << must name other sections")
+		return setting.Blamef(key, "each key must be a plain name, and << must name other sections")
 	}
 	names := slices.SortedFunc(maps.Keys(values), func(a, b string) int { return cmp.Or(lines[a]-lines[b], cmp.Compare(a, b)) })
 	for _, name := range names {
 		value := values[name]
-		f.lines[join(key, name)] = cmp.Or(lines[name], value.Line)
+		f.lines[setting.Join(key, name)] = cmp.Or(lines[name], value.Line)
 		if err := f.fillEntry(v, name, &value, key); err != nil {
 			return err
 		}
@@ -152,19 +152,19 @@ func (f *file) fillEntry(section reflect.Value, name string, n *yaml.Node, key s
 		// The first two are not quoted, since they are a password as often as a key.
 		switch {
 		case ok:
-			return f.fill(section.FieldByIndex(field.Index), n, join(key, name))
+			return f.fill(section.FieldByIndex(field.Index), n, setting.Join(key, name))
 		case strings.Contains(name, ":"):
-			return require(false, key, "put a space after the colon of each key")
-		case isNull(n) && section.Type() == reflect.TypeFor[auth.Secret]():
-			return require(false, key, "a key has no value; put a secret that starts with { in quotes")
+			return setting.Blamef(key, "put a space after the colon of each key")
+		case isNull(n) && section.Type() == reflect.TypeFor[setting.Secret]():
+			return setting.Blamef(key, "a key has no value; put a secret that starts with { in quotes")
 		}
-		return require(false, join(key, name), "unknown key; %v", expected(section))
+		return setting.Blamef(setting.Join(key, name), "unknown key; %v", expected(section))
 	}
 	if section.IsNil() {
 		section.Set(reflect.MakeMap(section.Type()))
 	}
 	item := reflect.New(section.Type().Elem()).Elem()
-	err := f.fill(item, n, join(key, name))
+	err := f.fill(item, n, setting.Join(key, name))
 	section.SetMapIndex(reflect.ValueOf(name).Convert(section.Type().Key()), item)
 	return err
 }
@@ -188,7 +188,7 @@ func parse(v reflect.Value, text string) (err error) {
 	word := strings.ToLower(strings.TrimSpace(text))
 	switch to := v.Addr().Interface().(type) {
 	case **regexp.Regexp:
-		*to, err = Pattern(text)
+		*to, err = setting.Pattern(text)
 	case *sparkcheckpoint.Location:
 		*to, err = sparkcheckpoint.ParseLocation(text)
 	case encoding.TextUnmarshaler:

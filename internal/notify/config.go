@@ -2,13 +2,11 @@ package notify
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
-	"regexp"
 	"strings"
 	"time"
 
-	"lag_exporter/kafka/auth"
+	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
 
@@ -25,47 +23,37 @@ type Config struct {
 	Name  string `yaml:"name"`  // the class if empty
 	Class string `yaml:"class"` // Email if there is a Server, else HTTP
 
-	Groups       Groups        `yaml:"groups"`
-	Threshold    int           `yaml:"threshold"`     // the lowest group status that is sent: 2, WARN
-	Interval     time.Duration `yaml:"interval"`      // between looks at the groups: 1m
-	SendInterval time.Duration `yaml:"send_interval"` // between reminders: 1h
-	SendOnce     bool          `yaml:"send_once"`
-	SendClose    *bool         `yaml:"send_close"` // true, unless there is only a TemplateOpen
+	Groups       setting.Filter `yaml:"groups"`
+	Threshold    int            `yaml:"threshold"`     // the lowest group status that is sent: 2, WARN
+	Interval     time.Duration  `yaml:"interval"`      // between looks at the groups: 1m
+	SendInterval time.Duration  `yaml:"send_interval"` // between reminders: 1h
+	SendOnce     bool           `yaml:"send_once"`
+	SendClose    *bool          `yaml:"send_close"` // true, unless there is only a TemplateOpen
 
-	Format        string                 `yaml:"format"`         // of the built-in HTTP templates: json or slack
-	TemplateOpen  string                 `yaml:"template_open"`  // a file
-	TemplateClose string                 `yaml:"template_close"` // a file
-	Extras        map[string]auth.Secret `yaml:"extras"`
+	Format        string                    `yaml:"format"`         // of the built-in HTTP templates: json or slack
+	TemplateOpen  string                    `yaml:"template_open"`  // a file
+	TemplateClose string                    `yaml:"template_close"` // a file
+	Extras        map[string]setting.Secret `yaml:"extras"`
 
-	Timeout  time.Duration `yaml:"timeout"` // of one attempt: 5s, or 30s for email
-	Username string        `yaml:"username"`
-	Password auth.Secret   `yaml:"password"`
-	ExtraCA  string        `yaml:"extra_ca"` // a PEM file, added to the system's roots
-	NoVerify bool          `yaml:"insecure_skip_verify"`
+	Timeout  time.Duration  `yaml:"timeout"` // of one attempt: 5s, or 30s for email
+	Username string         `yaml:"username"`
+	Password setting.Secret `yaml:"password"`
+	ExtraCA  string         `yaml:"extra_ca"` // a PEM file, added to the system's roots
+	NoVerify bool           `yaml:"insecure_skip_verify"`
 
-	URL              auth.Secret            `yaml:"url"`          // a template
-	URLClose         auth.Secret            `yaml:"url_close"`    // URL if not set
-	Method           string                 `yaml:"method"`       // POST
-	MethodClose      string                 `yaml:"method_close"` // POST
-	Headers          map[string]auth.Secret `yaml:"headers"`
-	KeepAlive        time.Duration          `yaml:"keepalive"` // of TCP: 5m
-	DisableKeepAlive bool                   `yaml:"disable_http_keepalive"`
+	URL              setting.Secret            `yaml:"url"`          // a template
+	URLClose         setting.Secret            `yaml:"url_close"`    // URL if not set
+	Method           string                    `yaml:"method"`       // POST
+	MethodClose      string                    `yaml:"method_close"` // POST
+	Headers          map[string]setting.Secret `yaml:"headers"`
+	KeepAlive        time.Duration             `yaml:"keepalive"` // of TCP: 5m
+	DisableKeepAlive bool                      `yaml:"disable_http_keepalive"`
 
 	Server   string   `yaml:"server"`
 	Port     int      `yaml:"port"` // 587
 	From     string   `yaml:"from"`
 	To       []string `yaml:"to"`        // each may be a comma-separated list
 	AuthType string   `yaml:"auth_type"` // plain, crammd5 or none; plain if there is a Username
-}
-
-// Groups chooses groups by id. A nil pattern has no effect.
-type Groups struct {
-	Include *regexp.Regexp `yaml:"filter"`
-	Exclude *regexp.Regexp `yaml:"exclude"`
-}
-
-func (g Groups) keep(id string) bool {
-	return (g.Include == nil || g.Include.MatchString(id)) && (g.Exclude == nil || !g.Exclude.MatchString(id))
 }
 
 // WithDefaults returns the settings that are in effect.
@@ -94,7 +82,7 @@ func (c Config) WithDefaults() Config {
 
 func word(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
 
-// Validate returns the first thing that is wrong, as an [*auth.SettingError]
+// Validate returns the first thing that is wrong, as an [*setting.Error]
 // with the YAML key. It reads the files that c names, and contacts nobody.
 func (c *Config) Validate() error {
 	_, err := newNotifier(*c)
@@ -104,33 +92,17 @@ func (c *Config) Validate() error {
 // check needs the defaults filled in.
 func (c *Config) check() error {
 	return cmp.Or(
-		require(c.Class == HTTP || c.Class == Email || c.Class == Null, "class", "give http, email or null; Slack is reached by http"),
-		require(c.Threshold > 0, "threshold", "give 2 for WARN and ERR, or 3 for ERR alone"),
-		require(c.Interval >= 100*time.Millisecond, "interval", "give at least 100ms, such as 1m"),
-		require(c.SendInterval > 0, "send_interval", "give a positive duration, such as 1h"),
-		require(c.Timeout > 0, "timeout", "give a positive duration, such as 5s"),
-		require(c.Format == "" || c.Format == "json" || c.Format == "slack", "format", "give json or slack"),
-		require(c.Class != HTTP || c.URL.IsSet(), "url", "give the address to send to, or a server for email"),
-		require(c.Class != Email || c.Server != "", "server", "name the mail server, such as smtp.example.com"),
-		require(!*c.SendClose || c.TemplateOpen == "" || c.TemplateClose != "" || c.Class == Null,
+		setting.Require(c.Class == HTTP || c.Class == Email || c.Class == Null, "class", "give http, email or null; Slack is reached by http"),
+		setting.Require(c.Threshold > 0, "threshold", "give 2 for WARN and ERR, or 3 for ERR alone"),
+		setting.Require(c.Interval >= 100*time.Millisecond, "interval", "give at least 100ms, such as 1m"),
+		setting.Require(c.SendInterval > 0, "send_interval", "give a positive duration, such as 1h"),
+		setting.Require(c.Timeout > 0, "timeout", "give a positive duration, such as 5s"),
+		setting.Require(c.Format == "" || c.Format == "json" || c.Format == "slack", "format", "give json or slack"),
+		setting.Require(c.Class != HTTP || c.URL.IsSet(), "url", "give the address to send to, or a server for email"),
+		setting.Require(c.Class != Email || c.Server != "", "server", "name the mail server, such as smtp.example.com"),
+		setting.Require(!*c.SendClose || c.TemplateOpen == "" || c.TemplateClose != "" || c.Class == Null,
 			"template_close", "a receiver with a template of its own needs one for the close too"),
 	)
-}
-
-// require blames key with this message unless ok.
-func require(ok bool, key, message string) error {
-	if ok {
-		return nil
-	}
-	return blame(key, errors.New(message))
-}
-
-// blame returns nil for nil.
-func blame(key string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &auth.SettingError{Key: key, Err: err}
 }
 
 // Validate checks a list of notifiers. Its keys begin with an index, as in "[0].url".

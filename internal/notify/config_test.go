@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"lag_exporter/kafka/auth"
+	"lag_exporter/internal/setting"
 )
 
 func TestAMistakeIsBlamedOnItsKeyAndShowsNoSecret(t *testing.T) {
@@ -25,13 +25,13 @@ func TestAMistakeIsBlamedOnItsKeyAndShowsNoSecret(t *testing.T) {
 		{"url", "not a valid template", Config{URL: secret("http://127.0.0.1/{{hunter2}}")}},
 		{"url", "URL's host", Config{URL: secret("http://127.0.0.1{{.Group}}/hunter2")}},
 		{"url", "URL's host", Config{URL: secret("http://127.0.0.1{{urlquery .Group}}")}},
-		{"url_close", "no such file", Config{URL: nowhere, URLClose: auth.Secret{File: file(t, "") + "x"}}},
+		{"url_close", "no such file", Config{URL: nowhere, URLClose: setting.Secret{File: file(t, "") + "x"}}},
 		{"threshold", "give 2", Config{URL: nowhere, Threshold: -1}},
 		{"interval", "at least 100ms", Config{URL: nowhere, Interval: 1}},
 		{"format", "json or slack", Config{URL: nowhere, Format: "xml"}},
 		{"method", "one word", Config{URL: nowhere, Method: "PO ST"}},
-		{"headers", "on one line", Config{URL: nowhere, Headers: map[string]auth.Secret{"A": secret("hunter2\nB: c")}}},
-		{"extras.key", "is empty", Config{URL: nowhere, Extras: map[string]auth.Secret{"key": {File: file(t, "\n")}}}},
+		{"headers", "on one line", Config{URL: nowhere, Headers: map[string]setting.Secret{"A": secret("hunter2\nB: c")}}},
+		{"extras.key", "is empty", Config{URL: nowhere, Extras: map[string]setting.Secret{"key": {File: file(t, "\n")}}}},
 		{"extra_ca", "no PEM certificate", Config{URL: nowhere, ExtraCA: file(t, "hunter2")}},
 		{"template_open", `:2: function "nope" not defined`, Config{URL: nowhere, TemplateOpen: file(t, "\n{{nope}}")}},
 		{"template_close", "for the close too", Config{URL: nowhere, TemplateOpen: file(t, "{}"), SendClose: new(true)}},
@@ -44,7 +44,7 @@ func TestAMistakeIsBlamedOnItsKeyAndShowsNoSecret(t *testing.T) {
 		{"name", `named "null"`, Config{Class: " NULL "}},
 	} {
 		err := Validate([]Config{{Class: Null}, test.config})
-		blamed, ok := errors.AsType[*auth.SettingError](err)
+		blamed, ok := errors.AsType[*setting.Error](err)
 		if !ok || blamed.Key != "[1]."+test.key || !strings.Contains(err.Error(), test.says) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("want %s: %s; got %#v: %v", test.key, test.says, blamed, err)
 		}

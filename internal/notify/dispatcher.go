@@ -164,7 +164,7 @@ func (d *Dispatcher) judge(k key, s *lag.Snapshot, g *lag.Group, now time.Time) 
 		d.incidents[k] = i
 	}
 	for _, n := range d.notifiers {
-		if int(status) < n.Threshold || !n.Groups.keep(g.ID) {
+		if int(status) < n.Threshold || !n.Groups.Keep(g.ID) {
 			continue
 		}
 		if i == nil {

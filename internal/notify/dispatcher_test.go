@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
+	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
 
@@ -124,8 +125,8 @@ func TestEachNotifierFollowsItsOwnSettings(t *testing.T) {
 		{Name: "err", Threshold: 3},
 		{Name: "often", SendInterval: 2 * time.Minute, SendClose: new(false)},
 		{Name: "once", SendOnce: true, SendInterval: time.Minute},
-		{Name: "other", Groups: Groups{Include: regexp.MustCompile("^x")}},
-		{Name: "unless", Groups: Groups{Exclude: regexp.MustCompile("g")}},
+		{Name: "other", Groups: setting.Filter{Include: regexp.MustCompile("^x")}},
+		{Name: "unless", Groups: setting.Filter{Exclude: regexp.MustCompile("g")}},
 	}, func(w *world) {
 		w.expect(3, only(lag.Warn), "often open g WARN", "often open g WARN", "once open g WARN")
 		w.expect(1, only(lag.OK), "once close g OK")

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"lag_exporter/kafka/auth"
+	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
 
@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 // nowhere is for settings that are never dialled.
 var nowhere = secret("http://127.0.0.1:1/")
 
-func secret(text string) auth.Secret { return auth.Secret{Text: text} }
+func secret(text string) setting.Secret { return setting.Secret{Text: text} }
 
 func file(t *testing.T, text string) string {
 	t.Helper()

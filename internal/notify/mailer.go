@@ -19,6 +19,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"lag_exporter/internal/setting"
 )
 
 // mailer delivers by SMTP.
@@ -49,11 +51,11 @@ func newMailer(c *Config) (*mailer, error) {
 		return syntaxOf(typeLine.FindString(text), inText), nil
 	})
 	err := cmp.Or(
-		require(!strings.ContainsAny(c.Server, "/@: ") || net.ParseIP(c.Server) != nil, "server", "give the host alone, such as smtp.example.com; the port has its own key"),
-		require(c.Port > 0 && c.Port < 1<<16, "port", "give a port, such as 587"),
-		require(fromErr == nil, "from", "give one address, such as kafka@example.com"),
-		require(toErr == nil && len(to) > 0, "to", "give addresses, such as a@example.com, b@example.com"),
-		require(c.AuthType == "none" || c.AuthType == "plain" || c.AuthType == "crammd5", "auth_type", "give plain, crammd5 or none"),
+		setting.Require(!strings.ContainsAny(c.Server, "/@: ") || net.ParseIP(c.Server) != nil, "server", "give the host alone, such as smtp.example.com; the port has its own key"),
+		setting.Require(c.Port > 0 && c.Port < 1<<16, "port", "give a port, such as 587"),
+		setting.Require(fromErr == nil, "from", "give one address, such as kafka@example.com"),
+		setting.Require(toErr == nil && len(to) > 0, "to", "give addresses, such as a@example.com, b@example.com"),
+		setting.Require(c.AuthType == "none" || c.AuthType == "plain" || c.AuthType == "crammd5", "auth_type", "give plain, crammd5 or none"),
 		tlsErr, textErr,
 	)
 	if err != nil {

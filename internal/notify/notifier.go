@@ -12,7 +12,7 @@ import (
 	"os"
 	"slices"
 
-	"lag_exporter/kafka/auth"
+	"lag_exporter/internal/setting"
 )
 
 // notifier is a valid Config, with its defaults, and its way to deliver.
@@ -34,17 +34,17 @@ func newNotifiers(configs []Config) ([]*notifier, error) {
 	for i, c := range configs {
 		n, err := newNotifier(c)
 		if err == nil && slices.ContainsFunc(notifiers, func(other *notifier) bool { return other.Name == n.Name }) {
-			err = blame("name", fmt.Errorf("two notifiers are named %q; give each a name of its own", n.Name))
+			err = setting.Blame("name", fmt.Errorf("two notifiers are named %q; give each a name of its own", n.Name))
 		}
-		if blamed, ok := errors.AsType[*auth.SettingError](err); ok {
-			return nil, blame(fmt.Sprintf("[%d].%s", i, blamed.Key), blamed.Err)
+		if err != nil {
+			return nil, setting.Blame(setting.Index("", i), err)
 		}
 		notifiers = append(notifiers, n)
 	}
 	return notifiers, nil
 }
 
-// newNotifier fails with an [*auth.SettingError].
+// newNotifier fails with an [*setting.Error].
 func newNotifier(c Config) (*notifier, error) {
 	n := &notifier{Config: c.WithDefaults()}
 	if err := n.check(); err != nil {
@@ -55,7 +55,7 @@ func newNotifier(c Config) (*notifier, error) {
 		return nil, err
 	}
 	if _, err = n.Password.Read(); err != nil {
-		return nil, blame("password", err)
+		return nil, setting.Blame("password", err)
 	}
 	switch n.Class {
 	case HTTP:
@@ -77,12 +77,12 @@ func (n *notifier) attempt(ctx context.Context, m message) error {
 	return n.sender.send(ctx, m.masked(extras))
 }
 
-func readAll(key string, secrets map[string]auth.Secret) (map[string]string, error) {
+func readAll(key string, secrets map[string]setting.Secret) (map[string]string, error) {
 	values := make(map[string]string, len(secrets))
 	for _, name := range slices.Sorted(maps.Keys(secrets)) {
 		value, err := secrets[name].Read()
 		if err != nil {
-			return nil, blame(key+"."+name, err)
+			return nil, setting.Blame(key+"."+name, err)
 		}
 		values[name] = value
 	}
@@ -94,14 +94,14 @@ func (c *Config) tls() (*tls.Config, error) {
 	if c.ExtraCA == "" {
 		return config, nil
 	}
-	pem, err := auth.ReadText(c.ExtraCA)
+	pem, err := setting.ReadText(c.ExtraCA)
 	if err == nil {
 		config.RootCAs, err = x509.SystemCertPool()
 	}
 	if err == nil && !config.RootCAs.AppendCertsFromPEM([]byte(pem)) {
 		err = fmt.Errorf("%s holds no PEM certificate", c.ExtraCA)
 	}
-	return config, blame("extra_ca", err)
+	return config, setting.Blame("extra_ca", err)
 }
 
 // withoutAddress says what went wrong with a connection in our own words. The

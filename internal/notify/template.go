@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"lag_exporter/internal/burrow"
-	"lag_exporter/kafka/auth"
+	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
 
@@ -94,10 +94,10 @@ func loadForms(c *Config, name string, choose func(text string) (syntax, error))
 	}
 	open, err := load(c.TemplateOpen)
 	if err != nil || !*c.SendClose {
-		return map[string]*form{opening: open}, blame("template_open", err)
+		return map[string]*form{opening: open}, setting.Blame("template_open", err)
 	}
 	closed, err := load(c.TemplateClose)
-	return map[string]*form{opening: open, closing: closed}, blame("template_close", err)
+	return map[string]*form{opening: open, closing: closed}, setting.Blame("template_close", err)
 }
 
 func readTemplate(path, fallback string) (string, error) {
@@ -105,7 +105,7 @@ func readTemplate(path, fallback string) (string, error) {
 		text, err := builtIn.ReadFile("templates/" + fallback + ".tmpl")
 		return string(text), err
 	}
-	text, err := auth.ReadText(path)
+	text, err := setting.ReadText(path)
 	return strings.ReplaceAll(text, "\r\n", "\n"), err
 }
 

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"lag_exporter/internal/burrow"
-	"lag_exporter/kafka/auth"
+	"lag_exporter/internal/setting"
 )
 
 // webhook delivers by HTTP.
@@ -41,9 +41,9 @@ func newWebhook(c *Config, extras map[string]string) (*webhook, error) {
 	header, headerErr := w.header()
 	tlsConfig, tlsErr := c.tls()
 	err := cmp.Or(
-		blame("url", whateverTheData(openErr)), blame("url_close", whateverTheData(closeErr)), headerErr, tlsErr,
-		require(httpguts.ValidHeaderFieldName(c.Method), "method", "give one word, such as POST"),
-		require(httpguts.ValidHeaderFieldName(c.MethodClose), "method_close", "give one word, such as DELETE"),
+		setting.Blame("url", whateverTheData(openErr)), setting.Blame("url_close", whateverTheData(closeErr)), headerErr, tlsErr,
+		setting.Require(httpguts.ValidHeaderFieldName(c.Method), "method", "give one word, such as POST"),
+		setting.Require(httpguts.ValidHeaderFieldName(c.MethodClose), "method_close", "give one word, such as DELETE"),
 	)
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ var (
 )
 
 // address renders a URL. Its errors quote no part of it.
-func address(secret auth.Secret, m message) (string, error) {
+func address(secret setting.Secret, m message) (string, error) {
 	text, err := secret.Read()
 	if err != nil {
 		return "", err
@@ -123,13 +123,13 @@ func (w *webhook) header() (http.Header, error) {
 	if w.Username != "" {
 		password, err := w.Password.Read()
 		if err != nil {
-			return nil, blame("password", err)
+			return nil, setting.Blame("password", err)
 		}
 		r.SetBasicAuth(w.Username, password)
 	}
 	for name, value := range values {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, require(false, "headers", "each header needs a name without spaces or colons, and a value on one line")
+			return nil, setting.Require(false, "headers", "each header needs a name without spaces or colons, and a value on one line")
 		}
 		r.Header.Set(name, value)
 	}

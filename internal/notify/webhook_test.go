@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"lag_exporter/kafka/auth"
+	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
 
@@ -23,7 +23,7 @@ func TestOpenAndCloseHaveTheirOwnMethodURLAndTemplate(t *testing.T) {
 	n := mustNotifier(t, Config{
 		URL: secret(url + "/alerts"), Method: "put", TemplateOpen: file(t, "\uFEFF{\"key\":\"{{.Extras.key}}\",\r\n\"g\":\"{{.Group}}\"}"),
 		URLClose: secret(url + "/alerts/{{.ID}}"), MethodClose: "DELETE", TemplateClose: file(t, "{{.Result.Status}}"),
-		Username: "user", Password: secret("dummy"), Extras: map[string]auth.Secret{"key": secret("k")},
+		Username: "user", Password: secret("dummy"), Extras: map[string]setting.Secret{"key": secret("k")},
 	})
 	check(t, n.attempt(t.Context(), stopped))
 	r := next(t, requests)
@@ -39,7 +39,7 @@ func TestOpenAndCloseHaveTheirOwnMethodURLAndTemplate(t *testing.T) {
 func TestTheContentTypeChoosesTheEscaping(t *testing.T) {
 	url, requests := receive(t)
 	n := mustNotifier(t, Config{URL: secret(url), TemplateOpen: file(t, "g={{.Group}}"),
-		Headers: map[string]auth.Secret{"content-type": secret("application/x-www-form-urlencoded")}})
+		Headers: map[string]setting.Secret{"content-type": secret("application/x-www-form-urlencoded")}})
 	check(t, n.attempt(t.Context(), about(opening, group("a&b", lag.Stop))))
 	equal(t, next(t, requests).body, "g=a%26b")
 }
@@ -54,7 +54,7 @@ func TestASlackURLAloneChoosesSlacksFormat(t *testing.T) {
 func TestRotatedSecretsAreUsedAtOnce(t *testing.T) {
 	url, requests := receive(t)
 	urlFile, tokenFile := file(t, url+"/old\r\n"), file(t, "old\n")
-	n := mustNotifier(t, Config{URL: auth.Secret{File: urlFile}, Headers: map[string]auth.Secret{"Authorization": {File: tokenFile}}})
+	n := mustNotifier(t, Config{URL: setting.Secret{File: urlFile}, Headers: map[string]setting.Secret{"Authorization": {File: tokenFile}}})
 	check(t, errors.Join(os.WriteFile(urlFile, []byte(url+"/new\r\n"), 0o600), os.WriteFile(tokenFile, []byte("new\n"), 0o600)))
 	check(t, n.attempt(t.Context(), stopped))
 	r := next(t, requests)

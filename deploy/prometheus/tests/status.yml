@@ -127,12 +127,12 @@ tests:
         exp_samples:
           - {labels: '{alertname="KafkaConsumerStopped", groupId="dies", topic="t"}', value: 1}
 
-  # With every record expired, it says OK until the patience ends.
+  # It gives no status until the patience ends.
   - name: a restarted exporter does not make an abandoned group look healthy
     interval: 1m
     input_series:
       - {series: 'kafka_consumer_group_info{groupId="long-dead"}', values: '1x60'}
-      - {series: 'kafka_consumer_group_status{groupId="long-dead", topic="t"}', values: '4x19 1x14 4x25'}
+      - {series: 'kafka_consumer_group_status{groupId="long-dead", topic="t"}', values: '4x19 stale _x14 4x25'}
       - {series: 'kafka_consumer_group_offsets{groupId="long-dead", topic="t"}', values: '7x60'}
       - {series: 'kafka_consumer_group_expired_records{groupId="long-dead", topic="t"}', values: '90x60'}
     promql_expr_test:

@@ -12,6 +12,7 @@ import (
 	"github.com/youmark/pkcs8"
 	"software.sslmate.com/src/go-pkcs12"
 
+	"lag_exporter/internal/setting"
 	"lag_exporter/internal/testauth"
 	"lag_exporter/internal/testcluster"
 )
@@ -34,14 +35,14 @@ func TestEveryFormOfCertificateAndKeyConnects(t *testing.T) {
 	id := middle.Issue("lag")
 	f := testcluster.New(t, testcluster.Config{TLS: ca.Server(ca)})
 	file := func(text string) string { return testauth.File(t, text) }
-	caFile, chain, secret := file(ca.CertPEM), id.CertPEM+middle.CertPEM, Secret{Text: "dummy"}
+	caFile, chain, secret := file(ca.CertPEM), id.CertPEM+middle.CertPEM, setting.Secret{Text: "dummy"}
 	saved := func(pem string) string { return file("\ufeff  " + strings.ReplaceAll(pem, "\n", " \r\n  ")) }
 	p12 := testauth.File(t, must(pkcs12.Modern.Encode(id.Key, id.Cert, []*x509.Certificate{ca.Cert, middle.Cert, ca.Cert}, "dummy")))
 	for name, settings := range map[string]TLS{
 		"PEM":                 {CAFile: caFile, CertFile: file(chain), KeyFile: file(id.KeyPEM)},
 		"one file, any order": {CAFile: caFile, CertFile: file(middle.CertPEM + id.KeyPEM + id.CertPEM)},
 		"saved on Windows":    {CAFile: saved(ca.CertPEM), CertFile: saved(chain), KeyFile: saved(id.KeyPEM)},
-		"on one line":         {CA: strings.ReplaceAll(ca.CertPEM, "\n", ""), Cert: strings.ReplaceAll(chain, "\n", " "), Key: Secret{Text: id.KeyPEM}},
+		"on one line":         {CA: strings.ReplaceAll(ca.CertPEM, "\n", ""), Cert: strings.ReplaceAll(chain, "\n", " "), Key: setting.Secret{Text: id.KeyPEM}},
 		"DER and an EC key":   {CAFile: testauth.File(t, ca.Cert.Raw), CertFile: file(chain + testauth.PEM("EC PRIVATE KEY", must(x509.MarshalECPrivateKey(id.Key))))},
 		"an encrypted key": {
 			CAFile: caFile, CertFile: file(chain), KeyPassword: secret,
@@ -52,7 +53,7 @@ func TestEveryFormOfCertificateAndKeyConnects(t *testing.T) {
 			CertFile: p12, CertPassword: secret,
 		},
 		"one PKCS12 for both": {CAFile: p12, CAPassword: secret, CertFile: p12, CertPassword: secret},
-		"JKS":                 {CAFile: caFile, CertFile: jks(t, id, "dummy", "other", id.Cert, middle.Cert), CertPassword: secret, KeyPassword: Secret{Text: "other"}},
+		"JKS":                 {CAFile: caFile, CertFile: jks(t, id, "dummy", "other", id.Cert, middle.Cert), CertPassword: secret, KeyPassword: setting.Secret{Text: "other"}},
 	} {
 		access, err := New(Settings{TLS: settings}, nil, quiet)
 		if err == nil {
@@ -97,7 +98,7 @@ func TestTheNextConnectionUsesRotatedCertificates(t *testing.T) {
 }
 
 func TestABadStoreIsBlamedWithItsCause(t *testing.T) {
-	id, wrong := testauth.NewCA(t), Secret{Text: "wrong"}
+	id, wrong := testauth.NewCA(t), setting.Secret{Text: "wrong"}
 	p12 := testauth.File(t, must(pkcs12.Modern.Encode(id.Key, id.Cert, nil, "dummy")))
 	store := jks(t, id, "dummy", "other", id.Cert)
 	for _, test := range []struct {
@@ -110,13 +111,13 @@ func TestABadStoreIsBlamedWithItsCause(t *testing.T) {
 		{TLS{CAFile: p12}, "tls.ca_password", "needs a password"},
 		{TLS{CertFile: p12, CertPassword: wrong}, "tls.cert_password", "does not open"},
 		{TLS{CertFile: store, CertPassword: wrong}, "tls.cert_password", "does not open"},
-		{TLS{CertFile: store, CertPassword: Secret{Text: "dummy"}, KeyPassword: wrong}, "tls.key_password", "does not open the key"},
+		{TLS{CertFile: store, CertPassword: setting.Secret{Text: "dummy"}, KeyPassword: wrong}, "tls.key_password", "does not open the key"},
 		{TLS{Cert: id.CertPEM}, "tls.key_file", "no private key"},
 		{TLS{Cert: id.CertPEM + id.Issue("other").KeyPEM}, "tls.cert_file", "belongs to the key"},
-		{TLS{Key: Secret{Text: id.KeyPEM}}, "tls.cert_file", "needs its certificate"},
+		{TLS{Key: setting.Secret{Text: id.KeyPEM}}, "tls.cert_file", "needs its certificate"},
 	} {
 		_, err := New(Settings{TLS: test.settings}, nil, quiet)
-		if blamed, ok := errors.AsType[*SettingError](err); !ok || blamed.Key != test.key || !strings.Contains(err.Error(), test.cause) {
+		if blamed, ok := errors.AsType[*setting.Error](err); !ok || blamed.Key != test.key || !strings.Contains(err.Error(), test.cause) {
 			t.Errorf("got %#v (%v), want %s: %s", err, err, test.key, test.cause)
 		}
 	}

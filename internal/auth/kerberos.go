@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 
+	"lag_exporter/internal/setting"
+
 	"github.com/jcmturner/gokrb5/v8/client"
 	"github.com/jcmturner/gokrb5/v8/config"
 	"github.com/jcmturner/gokrb5/v8/credentials"
@@ -52,29 +54,29 @@ func (s *SASL) readKerberos() (login, error) {
 	k := &s.Kerberos
 	conf, err := readKrb5(cmp.Or(k.ConfigFile, os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf"))
 	if err != nil {
-		return nil, blame("sasl.kerberos.config_file", err)
+		return nil, setting.Blame("sasl.kerberos.config_file", err)
 	}
 	// Active Directory does not answer FAST negotiation.
 	noFAST := client.DisablePAFXFAST(true)
 	if k.CacheFile != "" {
 		cache := new(credentials.CCache)
 		err := readBinary(k.CacheFile, "a ticket cache", cache.Unmarshal)
-		return func() (*client.Client, error) { return client.NewFromCCache(cache, conf, noFAST) }, blame("sasl.kerberos.cache_file", err)
+		return func() (*client.Client, error) { return client.NewFromCCache(cache, conf, noFAST) }, setting.Blame("sasl.kerberos.cache_file", err)
 	}
 
 	user, realm, _ := strings.Cut(s.Username, "@")
 	realm = cmp.Or(realm, k.Realm, conf.LibDefaults.DefaultRealm)
 	switch {
 	case user == "":
-		return nil, blamef("sasl.username", "%s needs a principal, such as lag@EXAMPLE.COM", GSSAPI)
+		return nil, setting.Blamef("sasl.username", "%s needs a principal, such as lag@EXAMPLE.COM", GSSAPI)
 	case realm == "":
-		return nil, blamef("sasl.kerberos.realm", "neither the principal nor the Kerberos configuration names a realm; give one")
+		return nil, setting.Blamef("sasl.kerberos.realm", "neither the principal nor the Kerberos configuration names a realm; give one")
 	case k.KeytabFile != "":
 		keys := keytab.New()
 		err := readBinary(k.KeytabFile, "a keytab", keys.Unmarshal)
-		return func() (*client.Client, error) { return client.NewWithKeytab(user, realm, keys, conf, noFAST), nil }, blame("sasl.kerberos.keytab_file", err)
+		return func() (*client.Client, error) { return client.NewWithKeytab(user, realm, keys, conf, noFAST), nil }, setting.Blame("sasl.kerberos.keytab_file", err)
 	case !s.Password.IsSet():
-		return nil, blamef("sasl.kerberos.keytab_file", "%s needs a keytab, a ticket cache or a password", GSSAPI)
+		return nil, setting.Blamef("sasl.kerberos.keytab_file", "%s needs a keytab, a ticket cache or a password", GSSAPI)
 	}
 	secret, err := password{"sasl.password", s.Password}.read()
 	return func() (*client.Client, error) { return client.NewWithPassword(user, realm, secret, conf, noFAST), nil }, err
@@ -85,7 +87,7 @@ func (s *SASL) readKerberos() (login, error) {
 var canonicalize = regexp.MustCompile(`(?im)^\s*dns_canonicalize_hostname\b.*`)
 
 func readKrb5(path string) (*config.Config, error) {
-	text, err := ReadText(path)
+	text, err := setting.ReadText(path)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +101,7 @@ func readKrb5(path string) (*config.Config, error) {
 // readBinary keeps the library's errors to itself, since they quote the file's
 // keys. On a file that is cut short the library may panic.
 func readBinary(path, what string, unmarshal func([]byte) error) (err error) {
-	data, err := readFile(path)
+	data, err := setting.ReadFile(path)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ package auth
 import (
 	"fmt"
 	"strings"
+
+	"lag_exporter/internal/setting"
 )
 
 // Settings says how to reach a cluster, and as whom. The zero value is plaintext.
@@ -23,18 +25,18 @@ type Settings struct {
 type TLS struct {
 	Enabled bool `yaml:"enabled"`
 
-	CAFile     string `yaml:"ca_file"` // PEM, PKCS12 or JKS; replaces the system's roots
-	CAPassword Secret `yaml:"ca_password"`
+	CAFile     string         `yaml:"ca_file"` // PEM, PKCS12 or JKS; replaces the system's roots
+	CAPassword setting.Secret `yaml:"ca_password"`
 
-	CertFile     string `yaml:"cert_file"` // PEM, or PKCS12 or JKS with the key
-	CertPassword Secret `yaml:"cert_password"`
-	KeyFile      string `yaml:"key_file"`     // PEM; without it the key is in CertFile
-	KeyPassword  Secret `yaml:"key_password"` // if it differs from CertPassword
+	CertFile     string         `yaml:"cert_file"` // PEM, or PKCS12 or JKS with the key
+	CertPassword setting.Secret `yaml:"cert_password"`
+	KeyFile      string         `yaml:"key_file"`     // PEM; without it the key is in CertFile
+	KeyPassword  setting.Secret `yaml:"key_password"` // if it differs from CertPassword
 
 	// PEM text in place of the files, as client.properties may hold it.
-	CA   string `yaml:"-"`
-	Cert string `yaml:"-"`
-	Key  Secret `yaml:"-"`
+	CA   string         `yaml:"-"`
+	Cert string         `yaml:"-"`
+	Key  setting.Secret `yaml:"-"`
 
 	ServerName         string `yaml:"server_name"`
 	SkipHostnameVerify bool   `yaml:"skip_hostname_verify"` // the chain is still verified
@@ -43,12 +45,12 @@ type TLS struct {
 
 // SASL is on if it has a mechanism.
 type SASL struct {
-	Mechanism Mechanism `yaml:"mechanism"`
-	Username  string    `yaml:"username"` // also OAuth's client id and Kerberos's principal
-	Password  Secret    `yaml:"password"` // also OAuth's client secret
-	OAuth     OAuth     `yaml:"oauth"`
-	Kerberos  Kerberos  `yaml:"kerberos"`
-	AWS       AWS       `yaml:"aws"`
+	Mechanism Mechanism      `yaml:"mechanism"`
+	Username  string         `yaml:"username"` // also OAuth's client id and Kerberos's principal
+	Password  setting.Secret `yaml:"password"` // also OAuth's client secret
+	OAuth     OAuth          `yaml:"oauth"`
+	Kerberos  Kerberos       `yaml:"kerberos"`
+	AWS       AWS            `yaml:"aws"`
 }
 
 // OAuth is the client credentials grant.
@@ -57,7 +59,7 @@ type OAuth struct {
 	Scopes     []string          `yaml:"scopes"`
 	Extensions map[string]string `yaml:"extensions"` // sent to the broker with the token
 	CAFile     string            `yaml:"ca_file"`    // of the token server
-	CAPassword Secret            `yaml:"ca_password"`
+	CAPassword setting.Secret    `yaml:"ca_password"`
 }
 
 // Kerberos logs in with one of a keytab, a ticket cache and the SASL password.
@@ -112,24 +114,3 @@ func unknownMechanism(text string) error {
 
 // UsesTLS reports whether connections are encrypted. MSK offers IAM only with TLS.
 func (s *Settings) UsesTLS() bool { return s.TLS != TLS{} || s.SASL.Mechanism == MSKIAM }
-
-// SettingError is a fault in one setting. Its message leaves the setting out,
-// so that the caller can name it as the user spelled it.
-type SettingError struct {
-	Key string // the path of YAML keys, such as "tls.ca_file"
-	Err error
-}
-
-func (e *SettingError) Error() string { return e.Err.Error() }
-
-func (e *SettingError) Unwrap() error { return e.Err }
-
-// blame makes err, unless it is nil, a fault of the setting at key.
-func blame(key string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &SettingError{Key: key, Err: err}
-}
-
-func blamef(key, format string, args ...any) error { return blame(key, fmt.Errorf(format, args...)) }

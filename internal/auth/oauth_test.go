@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"lag_exporter/internal/setting"
 	"lag_exporter/internal/testauth"
 	"lag_exporter/internal/testcluster"
 	"lag_exporter/kafka"
@@ -69,7 +70,7 @@ func TestATokenServerThatHangsCostsNoMoreThanTheDeadline(t *testing.T) {
 	defer server.Close()
 	f := testcluster.New(t, testcluster.Config{})
 	acceptTokens(f, func(string) error { return nil })
-	access := must(New(Settings{SASL: SASL{Mechanism: OAuthBearer, Username: "lag", Password: Secret{Text: "dummy"}, OAuth: OAuth{TokenURL: server.URL}}}, nil, quiet))
+	access := must(New(Settings{SASL: SASL{Mechanism: OAuthBearer, Username: "lag", Password: setting.Secret{Text: "dummy"}, OAuth: OAuth{TokenURL: server.URL}}}, nil, quiet))
 	c := kafka.New(kafka.Config{Servers: f.Addrs(), Options: access.Options})
 	defer c.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)

@@ -20,6 +20,7 @@ import (
 	"github.com/aws/smithy-go/logging"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 
+	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
 
@@ -44,13 +45,13 @@ func newAccount(s *Settings, servers []string) (*account, error) {
 	}
 	switch {
 	case s.MSKClusterARN != "" && (err != nil || cluster.Service != "kafka"):
-		return nil, blamef("msk_cluster_arn", "%q is not a cluster's ARN; write it as arn:aws:kafka:REGION:ACCOUNT:cluster/NAME/UUID", s.MSKClusterARN)
+		return nil, setting.Blamef("msk_cluster_arn", "%q is not a cluster's ARN; write it as arn:aws:kafka:REGION:ACCOUNT:cluster/NAME/UUID", s.MSKClusterARN)
 	case settings.RoleARN != "" && !arn.IsARN(settings.RoleARN):
-		return nil, blamef("sasl.aws.role_arn", "%q is not an ARN; write it as arn:aws:iam::ACCOUNT:role/NAME", settings.RoleARN)
+		return nil, setting.Blamef("sasl.aws.role_arn", "%q is not an ARN; write it as arn:aws:iam::ACCOUNT:role/NAME", settings.RoleARN)
 	case settings.RoleARN == "" && settings.ExternalID != "":
-		return nil, blamef("sasl.aws.external_id", "it has no effect without a role to assume")
+		return nil, setting.Blamef("sasl.aws.external_id", "it has no effect without a role to assume")
 	case !regionCode.MatchString(region):
-		return nil, blamef("sasl.aws.region", "%q is not a region's code; write it like eu-west-1", region)
+		return nil, setting.Blamef("sasl.aws.region", "%q is not a region's code; write it like eu-west-1", region)
 	}
 
 	// The session name is part of the principal, which MSK lets no connection
@@ -65,9 +66,9 @@ func newAccount(s *Settings, servers []string) (*account, error) {
 	)
 	switch {
 	case err != nil:
-		return nil, blamef("sasl.aws.profile", "load the AWS settings: %w", err)
+		return nil, setting.Blamef("sasl.aws.profile", "load the AWS settings: %w", err)
 	case cfg.Region == "":
-		return nil, blamef("sasl.aws.region", "the brokers' names do not tell the region; give it, or set AWS_REGION")
+		return nil, setting.Blamef("sasl.aws.region", "the brokers' names do not tell the region; give it, or set AWS_REGION")
 	case settings.RoleARN != "":
 		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), settings.RoleARN, func(o *stscreds.AssumeRoleOptions) {
 			o.RoleSessionName, o.Duration = session, time.Hour

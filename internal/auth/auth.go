@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
 
@@ -25,7 +26,7 @@ type Access struct {
 	Resolve func(context.Context) ([]string, error)
 }
 
-// New returns the access that s describes, or a [*SettingError]. The names of
+// New returns the access that s describes, or a [*setting.Error]. The names of
 // the bootstrap servers may tell an AWS region. The logger hears of a rotated
 // file that cannot be used.
 func New(s Settings, servers []string, logger *slog.Logger) (*Access, error) {
@@ -69,15 +70,15 @@ func (s *Settings) unused() error {
 	hasUser := s.SASL.Username != "" || s.SASL.Password.IsSet()
 	switch {
 	case hasUser && m == "":
-		return blamef("sasl.mechanism", "a user name or password needs one, such as PLAIN or SCRAM-SHA-512")
+		return setting.Blamef("sasl.mechanism", "a user name or password needs one, such as PLAIN or SCRAM-SHA-512")
 	case hasUser && m == MSKIAM:
-		return blamef("sasl.mechanism", "%s uses AWS credentials; remove the user name and password", m)
+		return setting.Blamef("sasl.mechanism", "%s uses AWS credentials; remove the user name and password", m)
 	case (oauth.TokenURL != "" || oauth.CAFile != "" || len(oauth.Scopes)+len(oauth.Extensions) > 0) && m != OAuthBearer:
-		return blamef("sasl.mechanism", "the OAuth settings need %s", OAuthBearer)
+		return setting.Blamef("sasl.mechanism", "the OAuth settings need %s", OAuthBearer)
 	case s.SASL.Kerberos != Kerberos{} && m != GSSAPI:
-		return blamef("sasl.mechanism", "the Kerberos settings need %s", GSSAPI)
+		return setting.Blamef("sasl.mechanism", "the Kerberos settings need %s", GSSAPI)
 	case s.SASL.AWS != AWS{} && m != MSKIAM && s.MSKClusterARN == "":
-		return blamef("sasl.mechanism", "the AWS settings need %s, or the ARN of an MSK cluster", MSKIAM)
+		return setting.Blamef("sasl.mechanism", "the AWS settings need %s, or the ARN of an MSK cluster", MSKIAM)
 	}
 	return nil
 }

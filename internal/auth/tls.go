@@ -9,6 +9,7 @@ import (
 	"net"
 	"time"
 
+	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
 
@@ -81,7 +82,7 @@ func readRoots(from source, p password) (*x509.CertPool, error) {
 		return nil, err
 	}
 	if len(store.certs) == 0 {
-		return nil, blamef(from.key, "%s holds no certificate", from)
+		return nil, setting.Blamef(from.key, "%s holds no certificate", from)
 	}
 	return poolOf(store.certs), nil
 }
@@ -93,7 +94,7 @@ func (t TLS) identity() ([]tls.Certificate, error) {
 	case !certFrom.isSet() && !keyFrom.isSet():
 		return nil, nil
 	case !certFrom.isSet():
-		return nil, blamef(certFrom.key, "a key needs its certificate")
+		return nil, setting.Blamef(certFrom.key, "a key needs its certificate")
 	}
 	storePassword, keyPassword := password{"tls.cert_password", t.CertPassword}, password{"tls.key_password", t.KeyPassword}
 	if !keyPassword.IsSet() && storePassword.IsSet() {
@@ -111,11 +112,11 @@ func (t TLS) identity() ([]tls.Certificate, error) {
 		store.key = keys.key
 	}
 	if store.key == nil {
-		return nil, blamef(keyFrom.key, "%s holds no private key; give the file that does", cmp.Or(keyFrom.file, certFrom.String()))
+		return nil, setting.Blamef(keyFrom.key, "%s holds no private key; give the file that does", cmp.Or(keyFrom.file, certFrom.String()))
 	}
 	chain := store.chain()
 	if chain == nil {
-		return nil, blame(certFrom.key, errors.New(certFrom.String()+" holds no certificate that belongs to the key"))
+		return nil, setting.Blame(certFrom.key, errors.New(certFrom.String()+" holds no certificate that belongs to the key"))
 	}
 	return []tls.Certificate{{Certificate: chain, PrivateKey: store.key}}, nil
 }

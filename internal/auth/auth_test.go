@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
+	"lag_exporter/internal/setting"
 	"lag_exporter/internal/testauth"
 	"lag_exporter/internal/testcluster"
 	"lag_exporter/kafka"
@@ -78,7 +79,7 @@ func TestTheNextConnectionUsesARotatedPassword(t *testing.T) {
 			Client: []kgo.Opt{kgo.SASL(plain.Auth{User: "admin", Pass: "dummy"}.AsMechanism())},
 		})
 		file := testauth.File(t, "dummy-old")
-		access := must(New(Settings{SASL: SASL{Mechanism: mechanism, Username: "lag", Password: Secret{File: file}}}, nil, quiet))
+		access := must(New(Settings{SASL: SASL{Mechanism: mechanism, Username: "lag", Password: setting.Secret{File: file}}}, nil, quiet))
 		if reach(t, access, f.Addrs()) == nil {
 			t.Errorf("%s: the old password works", mechanism)
 		}
@@ -91,14 +92,14 @@ func TestTheNextConnectionUsesARotatedPassword(t *testing.T) {
 
 func TestASecretFileIsReadAsEditorsSaveIt(t *testing.T) {
 	for _, content := range []string{"p w", "p w\n", "p w\r\n", "\ufeffp w\r\n\r\n", "\xff\xfep\x00 \x00w\x00\r\x00\n\x00"} {
-		if got := must(Secret{File: testauth.File(t, content)}.Read()); got != "p w" {
+		if got := must(setting.Secret{File: testauth.File(t, content)}.Read()); got != "p w" {
 			t.Errorf("%q gives %q", content, got)
 		}
 	}
 }
 
 func TestSettingsNeverPrintASecret(t *testing.T) {
-	s := Settings{SASL: SASL{Password: Secret{Text: "hunter2"}}, TLS: TLS{Key: Secret{Text: "hunter2"}}}
+	s := Settings{SASL: SASL{Password: setting.Secret{Text: "hunter2"}}, TLS: TLS{Key: setting.Secret{Text: "hunter2"}}}
 	var printed strings.Builder
 	fmt.Fprintf(&printed, "%v %+v %#v", s, &s, s)
 	slog.New(slog.NewJSONHandler(&printed, nil)).Info("Settings", "settings", s)
@@ -109,7 +110,7 @@ func TestSettingsNeverPrintASecret(t *testing.T) {
 
 func TestAWrongSettingIsBlamed(t *testing.T) {
 	testauth.IsolateAWS(t, "http://127.0.0.1:1")
-	secret, junk := Secret{Text: "hunter2"}, testauth.File(t, "\x05\x02\x00\x00\x00\x7fhunter2")
+	secret, junk := setting.Secret{Text: "hunter2"}, testauth.File(t, "\x05\x02\x00\x00\x00\x7fhunter2")
 	krb5 := testauth.File(t, "[libdefaults]\ndefault_realm = EXAMPLE.TEST\n")
 	for _, test := range []struct {
 		key  string
@@ -121,9 +122,9 @@ func TestAWrongSettingIsBlamed(t *testing.T) {
 		{"sasl.mechanism", SASL{Mechanism: MSKIAM, Password: secret}},
 		{"sasl.username", SASL{Mechanism: Plain, Password: secret}},
 		{"sasl.password", SASL{Mechanism: Plain, Username: "lag"}},
-		{"sasl.password", SASL{Mechanism: Plain, Username: "lag", Password: Secret{Env: "NO_SUCH_VARIABLE"}}},
-		{"sasl.password", SASL{Mechanism: Plain, Username: "lag", Password: Secret{Text: "hunter2", File: junk}}},
-		{"sasl.password", SASL{Mechanism: Plain, Username: "lag", Password: Secret{File: testauth.File(t, make([]byte, maxFileSize+1))}}},
+		{"sasl.password", SASL{Mechanism: Plain, Username: "lag", Password: setting.Secret{Env: "NO_SUCH_VARIABLE"}}},
+		{"sasl.password", SASL{Mechanism: Plain, Username: "lag", Password: setting.Secret{Text: "hunter2", File: junk}}},
+		{"sasl.password", SASL{Mechanism: Plain, Username: "lag", Password: setting.Secret{File: testauth.File(t, make([]byte, setting.MaxFileSize+1))}}},
 		{"sasl.oauth.token_url", SASL{Mechanism: OAuthBearer, Username: "lag", Password: secret, OAuth: OAuth{TokenURL: "https://lag:hunter2@127.0.0.1:1"}}},
 		{"sasl.kerberos.keytab_file", SASL{Mechanism: GSSAPI, Username: "lag", Kerberos: Kerberos{ConfigFile: krb5}}},
 		{"sasl.kerberos.keytab_file", SASL{Mechanism: GSSAPI, Username: "lag", Kerberos: Kerberos{ConfigFile: krb5, KeytabFile: junk}}},
@@ -133,7 +134,7 @@ func TestAWrongSettingIsBlamed(t *testing.T) {
 		{"sasl.aws.profile", SASL{Mechanism: MSKIAM, AWS: AWS{Region: "eu-west-1", Profile: "missing"}}},
 	} {
 		_, err := New(Settings{SASL: test.sasl}, nil, quiet)
-		if blamed, ok := errors.AsType[*SettingError](err); !ok || blamed.Key != test.key || strings.Contains(err.Error(), "hunter2") {
+		if blamed, ok := errors.AsType[*setting.Error](err); !ok || blamed.Key != test.key || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%+v: got %#v (%v), want %s blamed", test.sasl, err, err, test.key)
 		}
 	}

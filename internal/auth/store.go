@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"lag_exporter/internal/setting"
+
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 	"github.com/youmark/pkcs8"
 	"software.sslmate.com/src/go-pkcs12"
@@ -27,19 +29,19 @@ func (s source) String() string { return cmp.Or(s.file, "the PEM text") }
 // password is a secret, and the setting to blame if it is wrong.
 type password struct {
 	key string
-	Secret
+	setting.Secret
 }
 
 func (p password) read() (string, error) {
 	text, err := p.Read()
-	return text, blame(p.key, err)
+	return text, setting.Blame(p.key, err)
 }
 
 func (p password) wrong(what string) error {
 	if !p.IsSet() {
-		return blamef(p.key, "%s needs a password", what)
+		return setting.Blamef(p.key, "%s needs a password", what)
 	}
-	return blamef(p.key, "the password does not open %s", what)
+	return setting.Blamef(p.key, "the password does not open %s", what)
 }
 
 // store is what a PEM, PKCS12 or JKS file holds.
@@ -53,12 +55,12 @@ type store struct {
 func (s source) open(storePassword password, keyPassword *password) (*store, error) {
 	data, err := []byte(s.text), error(nil)
 	if s.file != "" {
-		if data, err = readFile(s.file); err != nil {
-			return nil, blame(s.key, err)
+		if data, err = setting.ReadFile(s.file); err != nil {
+			return nil, setting.Blame(s.key, err)
 		}
 	}
 	found := &store{}
-	switch text := decode(data); {
+	switch text := setting.Decode(data); {
 	case strings.Contains(text, "-----BEGIN"):
 		err = found.readPEM(s, text, keyPassword)
 	case bytes.HasPrefix(data, []byte{0xfe, 0xed, 0xfe, 0xed}):
@@ -67,10 +69,10 @@ func (s source) open(storePassword password, keyPassword *password) (*store, err
 	case bytes.HasPrefix(data, []byte{0x30}):
 		err = found.readPKCS12(s, data, storePassword)
 	default:
-		return nil, blamef(s.key, "%s is not PEM, PKCS12 or JKS", s)
+		return nil, setting.Blamef(s.key, "%s is not PEM, PKCS12 or JKS", s)
 	}
-	if _, blamed := errors.AsType[*SettingError](err); err != nil && !blamed {
-		err = blamef(s.key, "%s: %w", s, err)
+	if _, blamed := errors.AsType[*setting.Error](err); err != nil && !blamed {
+		err = setting.Blamef(s.key, "%s: %w", s, err)
 	}
 	return found, err
 }
