@@ -287,3 +287,33 @@ func TestBrokerThatKnowsNothingYetIsNotBelieved(t *testing.T) {
 	})
 	e.expect(samples{total(groups[0]): 18, "partition_conditions missing_topic " + groups[0] + " orders": absent})
 }
+
+func TestBrokerThatHangsOnOneKindOfRequestIsNotWaitedForAgain(t *testing.T) {
+	for _, key := range []kmsg.Key{kmsg.ListOffsets, kmsg.OffsetFetch} {
+		t.Run(key.Name(), func(t *testing.T) {
+			t.Parallel()
+			f, groups := orders(t, testcluster.Config{})
+			e := watch(t, f)
+			e.settle()
+			release := make(chan struct{})
+			f.Fake.ControlKey(key.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+				if f.Fake.KeepControl(); f.Fake.CurrentNode() == 0 {
+					f.Fake.SleepControl(func() { <-release })
+				}
+				return nil, nil, false
+			})
+			// Requests behind the one that hangs time out too, a kind each scrape.
+			e.timeout = "3"
+			for range 3 {
+				e.scrape()
+			}
+			e.timeout = "120"
+			began := time.Now()
+			if e.expect(samples{total(groups[1]): 18}); time.Since(began) > 20*time.Second {
+				t.Errorf("a later scrape took %v", time.Since(began))
+			}
+			close(release)
+			e.await(samples{total(groups[0]): 18, "lag_exporter_broker_up 0": 1, "partition_conditions stale_end " + groups[0] + " orders": absent})
+		})
+	}
+}

@@ -18,6 +18,8 @@ import (
 const (
 	// A broker that hangs is probed with this time-out until it answers or refuses.
 	probeTimeout = 3 * time.Second
+	// How long a request is waited for if the last of its kind timed out.
+	briefWait = 500 * time.Millisecond
 	// Brokers close idle connections after ten minutes; ours go just before.
 	idleTimeout = 9 * time.Minute
 )
@@ -32,14 +34,15 @@ type broker struct {
 	ahead   line // for describing topics while main reads groups; a broker serves a connection in order
 	side    line // for what may be slow: searches, tails, configuration
 
-	mu   sync.Mutex
-	err  error // of the last request on main or ahead
-	hung bool  // requests fail at once until a probe is answered
+	mu    sync.Mutex
+	err   error          // of the last request on main or ahead
+	hung  bool           // requests fail at once until a probe is answered
+	stuck map[int16]bool // the kinds of request of which the last timed out
 }
 
 func newBroker(c *Cluster, addr string) *broker {
 	open := func() line { return line{cluster: c, addr: addr} }
-	return &broker{cluster: c, addr: addr, main: open(), ahead: open(), side: open()}
+	return &broker{cluster: c, addr: addr, main: open(), ahead: open(), side: open(), stuck: map[int16]bool{}}
 }
 
 func (b *broker) close() {
@@ -62,31 +65,45 @@ func (b *broker) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, 
 // requestOn keeps track of the broker's health, and does not wait for one that hangs.
 func (b *broker) requestOn(ctx context.Context, l *line, req kmsg.Request) (kmsg.Response, error) {
 	b.mu.Lock()
-	hung, err := b.hung, b.err
+	hung, err, stuck := b.hung, b.err, b.stuck[req.Key()]
 	b.mu.Unlock()
-	if hung {
+	switch {
+	case hung:
 		return nil, err
-	}
-	if err := ctx.Err(); err != nil { // not this broker's fault
+	case ctx.Err() != nil: // not this broker's fault
 		return nil, &lag.Fault{Reason: lag.Timeout, Err: fmt.Errorf("no time was left to ask %s", b.addr)}
+	case !stuck:
+		return b.send(ctx, l, req)
 	}
-	resp, err := l.Request(ctx, req)
-	if err == nil || lag.ReasonOf(err) != lag.Unsupported {
-		b.note(err)
+	// The broker answers probes, but perhaps not this. So the request may go on without its caller.
+	var resp kmsg.Response
+	answered := make(chan struct{})
+	go func() {
+		defer close(answered)
+		ctx, cancel := context.WithDeadline(b.cluster.life, deadlineOf(ctx))
+		defer cancel()
+		resp, err = b.send(ctx, l, req)
+	}()
+	select {
+	case <-answered:
+		return resp, err
+	case <-time.After(briefWait):
+		return nil, transportFault(b.addr, req, context.DeadlineExceeded)
 	}
-	return resp, err
 }
 
-func (b *broker) note(err error) {
+func (b *broker) send(ctx context.Context, l *line, req kmsg.Request) (kmsg.Response, error) {
+	resp, err := l.Request(ctx, req)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.hung {
-		return
+	timedOut := err != nil && lag.ReasonOf(err) == lag.Timeout
+	b.stuck[req.Key()] = timedOut
+	if !b.hung && (err == nil || lag.ReasonOf(err) != lag.Unsupported) {
+		if b.err, b.hung = err, timedOut; timedOut {
+			go b.probe()
+		}
 	}
-	if b.err = err; err != nil && lag.ReasonOf(err) == lag.Timeout {
-		b.hung = true
-		go b.probe()
-	}
+	return resp, err
 }
 
 func (b *broker) probe() {

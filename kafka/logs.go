@@ -142,6 +142,7 @@ func (r *logRead) begin(ctx context.Context, topics []string, ahead bool) {
 func (r *logRead) finish(ctx context.Context) {
 	for _, topics := range r.open {
 		for i := range topics {
+			topics[i].Partitions = slices.Clone(topics[i].Partitions) // the request for starts may outlive its caller
 			for j := range topics[i].Partitions {
 				topics[i].Partitions[j].Timestamp = latest
 			}

@@ -95,17 +95,6 @@ func TestMembersOwnPartitionsAndCommitOnlyWhenTold(t *testing.T) {
 	}
 }
 
-func TestKIP848AssignmentsNameTheirTopics(t *testing.T) {
-	f := New(t, Config{})
-	f.CreateTopic("t", 1)
-	f.Join(MemberConfig{Group: "g", Topics: []string{"t"}, KIP848: true})
-	resp, err := (&kmsg.ConsumerGroupDescribeRequest{Groups: []string{"g"}}).RequestWith(t.Context(), outsider(t, f))
-	f.Must(err)
-	if got := resp.Groups[0].Members[0].Assignment.TopicPartitions; len(got) != 1 || got[0].Topic != "t" {
-		t.Errorf("assignment = %+v, want topic t", got)
-	}
-}
-
 func TestOnlyOutsideRequestsAreCounted(t *testing.T) {
 	f := New(t, Config{Brokers: 3})
 	admin := kadm.NewClient(outsider(t, f))

@@ -171,7 +171,6 @@ func (l *listener) relay(ctx context.Context, client net.Conn) {
 		due   time.Time
 	}
 	underway := make(chan request, maxPipelined)
-	var describes sync.Map // the version of each unanswered ConsumerGroupDescribe, by correlation id
 	go func() {
 		defer cancel()
 		for {
@@ -180,11 +179,7 @@ func (l *listener) relay(ctx context.Context, client net.Conn) {
 				return
 			}
 			header := kbin.Reader{Src: frame[4:]}
-			key, version, correlation := kmsg.Key(header.Int16()), header.Int16(), header.Int32()
-			l.cluster.count(key)
-			if key == kmsg.ConsumerGroupDescribe {
-				describes.Store(correlation, version)
-			}
+			l.cluster.count(kmsg.Key(header.Int16()))
 			select {
 			case underway <- request{frame, time.Now().Add(l.cluster.config.RoundTrip)}:
 			case <-ctx.Done():
@@ -194,7 +189,7 @@ func (l *listener) relay(ctx context.Context, client net.Conn) {
 	}()
 	go func() {
 		defer cancel()
-		l.answer(client, broker, &describes)
+		_, _ = io.Copy(client, broker)
 	}()
 	for {
 		select {
@@ -213,25 +208,7 @@ func (l *listener) relay(ctx context.Context, client net.Conn) {
 	}
 }
 
-// answer passes on the broker's answers until either side ends.
-func (l *listener) answer(client, broker net.Conn, describes *sync.Map) {
-	for {
-		frame, err := readFrame(broker)
-		if err != nil {
-			return
-		}
-		header := kbin.Reader{Src: frame[4:]}
-		asked, _ := describes.LoadAndDelete(header.Int32())
-		if version, ok := asked.(int16); ok {
-			frame = l.cluster.nameTopics(frame, version)
-		}
-		if _, err := client.Write(frame); err != nil {
-			return
-		}
-	}
-}
-
-// readFrame reads one request or answer, with the four bytes of its size.
+// readFrame reads one request, with the four bytes of its size.
 func readFrame(r io.Reader) ([]byte, error) {
 	var head [4]byte
 	if _, err := io.ReadFull(r, head[:]); err != nil {
