@@ -51,14 +51,18 @@ func (s *share) seats(seats []seat, kind Kind, log *topicLog) []seat {
 		seats = append(seats, seat{p, Unknown})
 	}
 	// Brokers answer in any order, and mostly for all partitions, so each is put
-	// where it would then belong. That leaves the sort little to do.
+	// where it would then belong. That mostly saves the sort.
+	sorted := true
 	for i := range seats {
 		for p := int(seats[i].Partition); p >= 0 && p < len(seats) && seats[p].Partition != int32(p); p = int(seats[i].Partition) {
 			seats[i], seats[p] = seats[p], seats[i]
 		}
+		sorted = sorted && seats[i].Partition == int32(i)
 	}
 	byPartition := func(a, b seat) int { return cmp.Compare(a.Partition, b.Partition) }
-	slices.SortFunc(seats, byPartition)
+	if !sorted {
+		slices.SortFunc(seats, byPartition)
+	}
 	placed := len(seats)
 	claim := func(partition, owner int32) {
 		vacant := seat{Position{Partition: partition, Offset: Unknown}, owner}
