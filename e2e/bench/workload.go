@@ -85,17 +85,18 @@ func (w *workload) seed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return w.commit(ctx, func(lag int64) int64 { return 1 + w.random.Int64N(lag) })
+	return w.commit(ctx, 0, func(lag int64) int64 { return 1 + w.random.Int64N(lag) })
 }
 
 // advance plays one round of traffic. Lagging groups work off their backlog
-// within about 50 rounds, and then stay a few rounds behind.
+// within about 50 rounds, and then stay a few rounds behind. One group of each
+// topic has stopped, which is what fills a partition's timeline.
 func (w *workload) advance(ctx context.Context) error {
 	err := w.produce(ctx, func() []time.Time { return testcluster.Times(1+w.random.IntN(4), time.Now(), 0) })
 	if err != nil {
 		return err
 	}
-	return w.commit(ctx, func(lag int64) int64 { return min(lag, max(lag*8/10, 2+w.random.Int64N(10))) })
+	return w.commit(ctx, w.topics/w.reads, func(lag int64) int64 { return min(lag, max(lag*8/10, 2+w.random.Int64N(10))) })
 }
 
 // chunks yields the topics, a few at a time.
@@ -126,14 +127,16 @@ func (w *workload) produce(ctx context.Context, times func() []time.Time) error 
 }
 
 // commit moves every tenth group to the log ends, and leaves the others with
-// the lag that next makes of their present one.
-func (w *workload) commit(ctx context.Context, next func(lag int64) int64) error {
+// the lag that next makes of their present one. The first stopped groups stay.
+func (w *workload) commit(ctx context.Context, stopped int, next func(lag int64) int64) error {
 	w.lag = 0
 	for group, r := range w.readers {
 		for _, topic := range w.topicsOf(group) {
 			for partition := range int32(w.partitions) {
 				end, lag := w.ends[topic][partition], int64(0)
-				if group%10 != 9 {
+				if group < stopped {
+					lag = end - r.positions[topic][partition]
+				} else if group%10 != 9 {
 					lag = next(end - r.positions[topic][partition])
 				}
 				r.positions[topic][partition] = end - lag
