@@ -48,7 +48,7 @@ func main() {
 	// Most of the heap is history without pointers, so collecting sooner costs
 	// little time and saves a quarter of the memory.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(45)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	code := run(ctx, os.Args[1:], os.Stdout, os.Stderr)

@@ -22,7 +22,7 @@ type History struct {
 const (
 	samplesPerWindow = 10
 	historySamples   = 3*samplesPerWindow + 2
-	historySlack     = 8
+	historySlack     = 4
 )
 
 // add records s. Snapshots share Past, so it is only appended to or replaced.

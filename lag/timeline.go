@@ -18,7 +18,7 @@ type point struct {
 type timeline []point
 
 const (
-	timelinePoints = 48
+	timelinePoints = 40
 	// Points closer than this say nothing that is worth a place.
 	timelineStep = time.Second
 	// A full timeline spaces its points in proportion to their age plus this,
