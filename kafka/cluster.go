@@ -57,9 +57,9 @@ type Cluster struct {
 	answered *broker        // the last to answer a request that any could
 	err      error          // why no broker answered
 
-	known  map[string]protocol // the groups that the last collection reported
-	wanted []string            // the topics that it read
-	begun  *logRead            // this collection's reading of those
+	known  []knownGroup // the groups that the last collection reported
+	wanted []string     // the topics that it read
+	begun  *logRead     // this collection's reading of those
 }
 
 // New returns a cluster. It does not connect yet.

@@ -32,6 +32,11 @@ func (p protocol) kind() lag.Kind {
 	return [...]lag.Kind{lag.Consumer, lag.Consumer, lag.Consumer, lag.Streams, lag.Share}[p]
 }
 
+type knownGroup struct {
+	id       string
+	protocol protocol
+}
+
 // group is a reader while it is being read.
 type group struct {
 	lag.Reader
@@ -72,9 +77,9 @@ func (c *Cluster) Groups(ctx context.Context) []lag.Reader {
 			find(id, g.protocol)
 		}
 	}
-	for id, p := range c.known {
-		if groups[id] == nil {
-			find(id, p)
+	for _, k := range c.known {
+		if groups[k.id] == nil {
+			find(k.id, k.protocol)
 		}
 	}
 	for _, id := range c.config.Only {
@@ -92,11 +97,11 @@ func (c *Cluster) Groups(ctx context.Context) []lag.Reader {
 	}
 
 	readers := make([]lag.Reader, 0, len(groups))
-	c.known = make(map[string]protocol, len(groups))
+	c.known = c.known[:0]
 	for id, g := range groups {
 		g.Kind = g.protocol.kind()
 		g.Rebalancing = len(g.Members) > 0 && g.State != stateStable
-		readers, c.known[id] = append(readers, g.Reader), g.protocol
+		readers, c.known = append(readers, g.Reader), append(c.known, knownGroup{id, g.protocol})
 	}
 	return readers
 }
@@ -214,17 +219,27 @@ func failAll(groups []*group, err error) {
 	}
 }
 
-func idsOf(groups []*group) ([]string, map[string]*group) {
-	ids, byID := make([]string, len(groups)), make(map[string]*group, len(groups))
-	for i, g := range groups {
-		ids[i], byID[g.ID] = g.ID, g
+// idsOf returns the ids to ask for, and a func that finds the group of the ith
+// answer, or nil. Brokers mostly answer in order, which saves building an index.
+func idsOf(groups []*group) ([]string, func(i int, id string) *group) {
+	var byID map[string]*group
+	return mapped(groups, func(g **group) string { return (*g).ID }), func(i int, id string) *group {
+		if i < len(groups) && groups[i].ID == id {
+			return groups[i]
+		}
+		if byID == nil {
+			byID = make(map[string]*group, len(groups))
+			for _, g := range groups {
+				byID[g.ID] = g
+			}
+		}
+		return byID[id]
 	}
-	return ids, byID
 }
 
 // coordinators sorts groups by their coordinator. One that has none gets an error.
 func (c *Cluster) coordinators(ctx context.Context, groups []*group) map[int32][]*group {
-	ids, byID := idsOf(groups)
+	ids, find := idsOf(groups)
 	found, err := askAny(ctx, c, func(ctx context.Context, b *broker) ([]kmsg.FindCoordinatorResponseCoordinator, error) {
 		resp, err := (&kmsg.FindCoordinatorRequest{CoordinatorKey: ids[0], CoordinatorKeys: ids}).RequestWith(ctx, b)
 		if err != nil {
@@ -244,12 +259,11 @@ func (c *Cluster) coordinators(ctx context.Context, groups []*group) map[int32][
 	})
 	failAll(groups, cmp.Or(err, errLeftOut))
 	byBroker := map[int32][]*group{}
-	for _, f := range found {
-		if g := byID[f.Key]; g != nil {
+	for i, f := range found {
+		if g := find(i, f.Key); g != nil && errors.Is(g.Err, errLeftOut) { // the first answer for it
 			if g.Err = codeFault(f.ErrorCode); g.Err == nil {
 				byBroker[f.NodeID] = append(byBroker[f.NodeID], g)
 			}
-			delete(byID, f.Key)
 		}
 	}
 	return byBroker

@@ -40,15 +40,15 @@ func (c *Cluster) readMembers(ctx context.Context, b *broker, groups []*group) {
 		if len(asked) == 0 {
 			continue
 		}
-		ids, byID := idsOf(asked)
+		ids, find := idsOf(asked)
 		descriptions, err := describers[p](ctx, b, ids)
 		if err != nil && b.lastErr() == nil && asked[0].protocol != unknownProtocol {
 			c.config.OnFault("members of groups on "+b.addr, err)
 		}
-		for _, d := range descriptions {
+		for i, d := range descriptions {
 			// Each call takes a group of another protocol for dead or absent. Any
 			// other error also strikes the positions, and is reported there.
-			g := byID[d.id]
+			g := find(i, d.id)
 			if g == nil || d.state == stateDead || d.code != 0 {
 				continue
 			}

@@ -30,7 +30,7 @@ func (c *Cluster) readPositions(ctx context.Context, b *broker, groups []*group)
 
 // readCommits names no topic, which asks for all of each group's commits.
 func (c *Cluster) readCommits(ctx context.Context, b *broker, groups []*group) {
-	ids, byID := idsOf(groups)
+	ids, find := idsOf(groups)
 	req := &kmsg.OffsetFetchRequest{Group: ids[0], Groups: make([]kmsg.OffsetFetchRequestGroup, len(ids))}
 	for i, id := range ids {
 		req.Groups[i] = kmsg.OffsetFetchRequestGroup{Group: id, MemberEpoch: -1}
@@ -41,7 +41,7 @@ func (c *Cluster) readCommits(ctx context.Context, b *broker, groups []*group) {
 	}
 	if resp.Version >= 8 {
 		for i := range resp.Groups {
-			if g := byID[resp.Groups[i].Group]; g != nil {
+			if g := find(i, resp.Groups[i].Group); g != nil {
 				g.Topics, g.Err = c.commitsOf(&resp.Groups[i])
 			}
 		}
@@ -116,7 +116,7 @@ func partitionFault(code int16) error {
 }
 
 func (c *Cluster) readShares(ctx context.Context, b *broker, groups []*group) {
-	ids, byID := idsOf(groups)
+	ids, find := idsOf(groups)
 	req := kmsg.NewPtrDescribeShareGroupOffsetsRequest()
 	for _, id := range ids {
 		req.Groups = append(req.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: id})
@@ -126,7 +126,7 @@ func (c *Cluster) readShares(ctx context.Context, b *broker, groups []*group) {
 		return
 	}
 	for i := range resp.Groups {
-		if g := byID[resp.Groups[i].GroupID]; g != nil {
+		if g := find(i, resp.Groups[i].GroupID); g != nil {
 			g.Topics, g.Err = c.sharesOf(&resp.Groups[i], resp.Version >= 1)
 		}
 	}

@@ -51,7 +51,10 @@ func (t *Tracker) Wanted(readers []Reader) []string {
 	wanted := make(map[string]struct{}, len(t.topics))
 	for i := range readers {
 		r := &readers[i]
-		g := t.groups[r.ID]
+		var g *groupState
+		if r.Err != nil || r.Rebalancing || !r.Described { // else what is remembered adds nothing
+			g = t.groups[r.ID]
+		}
 		if r.Err != nil {
 			if g != nil {
 				for _, topic := range g.topics {
