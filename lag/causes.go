@@ -43,7 +43,7 @@ func (e examination) openTransaction() *Finding {
 		return nil
 	}
 	return finding(TransactionOpen, "An open transaction blocks the reader",
-		"Find its producer with kafka-transactions.sh find-hanging. The consumers are not at fault.",
+		"Find its producer with kafka-transactions.sh describe-producers, then list. The consumers are not at fault.",
 		"The position rests at the last stable offset in %s (offset %d in partition %d).", listed(e.inCondition(OpenTransaction)), p.Offset, p.ID)
 }
 
