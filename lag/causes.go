@@ -101,7 +101,7 @@ func (e examination) droppedTopic() *Finding {
 	}
 	return finding(DroppedTopic, "No member subscribes to the topic",
 		"If that is meant, remove the old commits with kafka-consumer-groups.sh --delete-offsets. Otherwise fix the subscription.",
-		"The group has %s, but none owns a partition of this topic. %s.", counted(e.g.Members, "member"), e.backlog())
+		"The group has %s, but none owns a partition of this topic. %s.", Plural(e.g.Members, "member"), e.backlog())
 }
 
 func (e examination) neverCommits() *Finding {
@@ -136,7 +136,7 @@ func (e examination) stuckMember() *Finding {
 			"No progress for at least %s in %s.", since, listed(ps))
 	}
 	if len(owners) > 1 {
-		summary = counted(len(owners), "member") + " are stuck"
+		summary = Plural(len(owners), "member") + " are stuck"
 	}
 	return finding(StuckMember, summary, "Take a thread dump there and look for a record that always fails or a call that blocks; then restart it.",
 		"No progress for at least %s in %s, owned by %s.", since, listed(ps), abridged(owners))

@@ -6,8 +6,6 @@ import (
 	"math"
 	"slices"
 	"time"
-
-	"github.com/dustin/go-humanize"
 )
 
 // The causes that show in the rates of a group that moves.
@@ -26,14 +24,7 @@ func (e examination) pace(from, to time.Duration) pace {
 func (p pace) losing() bool { return p.consumed < 0.9*p.produced }
 
 func (p pace) String() string {
-	return fmt.Sprintf("%s are produced and %s consumed", perSecond(p.produced), perSecond(p.consumed))
-}
-
-func perSecond(rate float64) string {
-	if rate < 10 {
-		return fmt.Sprintf("%.2g/s", rate)
-	}
-	return humanize.Comma(int64(math.Round(rate))) + "/s"
+	return fmt.Sprintf("%s are produced and %s consumed", Rate(p.produced), Rate(p.consumed))
 }
 
 func (e examination) byRates() *Finding {
@@ -65,11 +56,11 @@ func (e examination) byRates() *Finding {
 		rise, fall := now.produced/then.produced, then.produced/now.consumed
 		if rise >= fall && rise > 1.2 {
 			return finding(ProductionRose, "Production rose", "If it will last: "+e.scaleOut(now),
-				"Production went from %s to %s, and %s are consumed.", perSecond(then.produced), perSecond(now.produced), perSecond(now.consumed))
+				"Production went from %s to %s, and %s are consumed.", Rate(then.produced), Rate(now.produced), Rate(now.consumed))
 		}
 		if fall > 1.2 {
 			return finding(ConsumptionFell, "Consumption fell", "Look for a recent deploy, lost instances, or a slow dependency of the consumers.",
-				"Consumption went from %s to %s, and %s are produced.", perSecond(then.consumed), perSecond(now.consumed), perSecond(now.produced))
+				"Consumption went from %s to %s, and %s are produced.", Rate(then.consumed), Rate(now.consumed), Rate(now.produced))
 		}
 	}
 	summary := "Too few consumers"
@@ -90,7 +81,7 @@ func (e examination) onePartition(now pace) *Finding {
 	if rate := float64(worst.Lag) / worst.TimeLag.Seconds(); worst.TimeLag > 0 && worst.Lag*5 >= e.t.Lag*4 {
 		if others := max(now.produced-rate, 0) / float64(len(all)-1); rate > 2*others {
 			return finding(HotPartition, "One partition is hot", "More consumers will not help: spread the hot key, or make its processing faster.",
-				"Partition %d holds %d %% of the lag. It receives about %s, the others %s each.", worst.ID, worst.Lag*100/e.t.Lag, perSecond(rate), perSecond(others))
+				"Partition %d holds %d %% of the lag. It receives about %s, the others %s each.", worst.ID, worst.Lag*100/e.t.Lag, Rate(rate), Rate(others))
 		}
 	}
 	its := e.where(func(p *Partition) bool { return p.Lag != Unknown && p.Owner == worst.Owner })
@@ -117,7 +108,7 @@ func (e examination) scaleOut(now pace) string {
 	needed := max(int(math.Floor(1.02*now.produced/now.consumed*float64(active)))+1, active+1)
 	text := fmt.Sprintf("Run %d consumers in place of %d to catch up.", needed, active)
 	if needed > e.t.Width && e.g.Kind != Share {
-		return fmt.Sprintf("%s The topic has only %s, so add partitions first, or make processing faster.", text, counted(e.t.Width, "partition"))
+		return fmt.Sprintf("%s The topic has only %s, so add partitions first, or make processing faster.", text, Plural(e.t.Width, "partition"))
 	}
-	return fmt.Sprintf("%s The topic's %s are enough.", text, counted(e.t.Width, "partition"))
+	return fmt.Sprintf("%s The topic's %s are enough.", text, Plural(e.t.Width, "partition"))
 }

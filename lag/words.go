@@ -5,6 +5,8 @@ import (
 	"math"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 func listed(ps []*Partition) string {
@@ -26,11 +28,20 @@ func abridged(items []string) string {
 	return strings.Join(items, ", ")
 }
 
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
+// Plural writes n with a noun that takes an s.
+func Plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return humanize.Comma(int64(n)) + " " + noun
+}
+
+// Rate writes offsets per second.
+func Rate(rate float64) string {
+	if rate < 10 {
+		return fmt.Sprintf("%.2g/s", rate)
+	}
+	return humanize.Comma(int64(math.Round(rate))) + "/s"
 }
 
 // Brief writes a duration for people, in at most two units: "45s", "2h 5m".

@@ -70,7 +70,7 @@ func (a answer) text(t *testing.T) string {
 	reader, err := gzip.NewReader(bytes.NewReader(a.body))
 	rig.Check(t, err)
 	var text strings.Builder
-	_, err = io.Copy(&text, reader) //nolint:gosec // from a process that this run started
+	_, err = io.Copy(&text, reader)
 	rig.Check(t, err)
 	return text.String()
 }

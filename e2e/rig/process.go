@@ -44,7 +44,7 @@ type Process struct {
 // no real credentials.
 func (c Command) Start(t testing.TB) *Process {
 	t.Helper()
-	cmd := exec.Command(c.Path, c.Args...) //nolint:noctx // A server must outlive t.Context, for its clients' cleanups.
+	cmd := exec.Command(c.Path, c.Args...) // A server must outlive t.Context, for its clients' cleanups.
 	cmd.Dir = t.TempDir()
 	cmd.Env = append([]string{
 		"PATH=" + os.Getenv("PATH"),

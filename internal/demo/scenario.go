@@ -66,9 +66,9 @@ type stream struct {
 
 // newStream sets up the scenario of the given index as it stands at the time now.
 func (d *Demo) newStream(ctx context.Context, index int, now time.Time) (*stream, error) {
-	s := &stream{scenario: scenarios[index], cluster: d.cluster, random: rand.New(rand.NewPCG(1, uint64(index)))} //nolint:gosec // traffic, not secrets
+	s := &stream{scenario: scenarios[index], cluster: d.cluster, random: rand.New(rand.NewPCG(1, uint64(index)))}
 	configs := map[string]string{"retention.ms": fmt.Sprint(cmp.Or(s.retention, defaultRetention).Milliseconds())}
-	err := s.cluster.CreateTopic(ctx, s.topic, int32(len(s.rates)), configs) //nolint:gosec // a handful
+	err := s.cluster.CreateTopic(ctx, s.topic, int32(len(s.rates)), configs)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (s *stream) produce(ctx context.Context, now time.Time, span time.Duration,
 // partitions yields each partition with its rate.
 func (s *stream) partitions(yield func(partition int32, rate int64) bool) {
 	for i, rate := range s.rates {
-		if !yield(int32(i), rate) { //nolint:gosec // a handful
+		if !yield(int32(i), rate) {
 			return
 		}
 	}

@@ -88,7 +88,7 @@ func (q *query) commit(at time.Time) error {
 
 // line returns offsets as Spark's Kafka source writes them.
 func (q *query) line(offsets testcluster.Offsets) string {
-	line, _ := json.Marshal(map[string]testcluster.Offsets{q.topic: offsets}) //nolint:errchkjson // maps of integers always encode
+	line, _ := json.Marshal(map[string]testcluster.Offsets{q.topic: offsets})
 	return string(line)
 }
 

@@ -79,7 +79,7 @@ func (o *Options) firstLook(ctx context.Context, source view.Source) (*report, e
 		if undated == 0 || undated == before && time.Since(began) < slowLook || time.Now().After(deadline) {
 			return r, nil
 		}
-		o.progress("Finding the time lag of " + view.Plural(undated, "partition") + "…")
+		o.progress("Finding the time lag of " + lag.Plural(undated, "partition") + "…")
 		before = undated
 	}
 }

@@ -108,7 +108,7 @@ func (o *Options) judge(r *report) (State, string) {
 	if o.checking() && !slices.ContainsFunc(r.rows, func(row *view.Row) bool { return row.Lag != lag.Unknown }) {
 		return Unknown, "no group with a position is visible"
 	}
-	return OK, view.Plural(len(r.rows), "group") + " within the thresholds"
+	return OK, lag.Plural(len(r.rows), "group") + " within the thresholds"
 }
 
 // doubt says why the group is not known to be within the thresholds, or is empty.

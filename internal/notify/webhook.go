@@ -129,7 +129,7 @@ func (w *webhook) header() (http.Header, error) {
 	}
 	for name, value := range values {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, setting.Require(false, "headers", "each header needs a name without spaces or colons, and a value on one line")
+			return nil, setting.Blamef("headers", "each header needs a name without spaces or colons, and a value on one line")
 		}
 		r.Header.Set(name, value)
 	}

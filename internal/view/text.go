@@ -1,7 +1,6 @@
 package view
 
 import (
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -50,15 +49,12 @@ func Duration(d time.Duration, atLeast bool) string {
 	return lag.Brief(d)
 }
 
-// Rate writes offsets per second.
+// Rate writes offsets per second, if they are known.
 func Rate(rate float64) string {
-	switch {
-	case rate < 0:
+	if rate < 0 {
 		return None
-	case rate < 10:
-		return strconv.FormatFloat(rate, 'g', 2, 64) + "/s"
 	}
-	return Count(int64(math.Round(rate))) + "/s"
+	return lag.Rate(rate)
 }
 
 // Status writes the status of a topic or partition.
@@ -74,14 +70,6 @@ func VerdictOf(s lag.Status) Verdict {
 	return [...]Verdict{lag.Unjudged: Unjudged, lag.OK: OK, lag.Warn: Warn, lag.Error: Error}[min(s, lag.Error)]
 }
 
-// Plural writes n with a noun that takes an s.
-func Plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Count(int64(n)) + " " + noun
-}
-
 var kinds = map[lag.Kind]string{
 	lag.Consumer: "Consumer group", lag.Share: "Share group", lag.Streams: "Streams group", lag.Spark: "Spark query", lag.ZooKeeper: "ZooKeeper group",
 }
@@ -93,7 +81,7 @@ func (r *Row) About() string {
 		about += ", " + r.State
 	}
 	if r.Members > 0 {
-		about += ", " + Plural(r.Members, "member")
+		about += ", " + lag.Plural(r.Members, "member")
 	}
 	return about
 }

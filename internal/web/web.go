@@ -42,7 +42,7 @@ var (
 		"count":    view.Count,
 		"duration": view.Duration,
 		"rate":     view.Rate,
-		"plural":   view.Plural,
+		"plural":   lag.Plural,
 		"badge":    badgeOf,
 		"status":   statusBadge,
 		"link":     groupLink,
