@@ -10,7 +10,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -94,15 +93,7 @@ func (d *describer) run(ctx context.Context, e *env) (describe.State, error) {
 		d.Progress = e.stderr
 	}
 	return describe.Run(ctx, func(ctx context.Context) ([]*lag.Snapshot, error) {
-		look, cancel := context.WithTimeout(ctx, d.timeout)
-		defer cancel()
-		snapshots := make([]*lag.Snapshot, len(clusters))
-		var looking sync.WaitGroup
-		for i, c := range clusters {
-			looking.Go(func() { snapshots[i] = c.Collect(look) })
-		}
-		looking.Wait()
-		return snapshots, context.Cause(ctx)
+		return collector.Collect(ctx, clusters, d.timeout), context.Cause(ctx)
 	}, d.Options)
 }
 

@@ -103,8 +103,8 @@ func (c *Cluster) Close() {
 	}
 }
 
-// Collect returns a fresh snapshot by the deadline of ctx, which must have one.
-func (c *Cluster) Collect(ctx context.Context) *lag.Snapshot {
+// collect returns a fresh snapshot by the deadline of ctx, which must have one.
+func (c *Cluster) collect(ctx context.Context) *lag.Snapshot {
 	// After a reload, an earlier collection may still be under way. With too
 	// little time left, this one would take a healthy cluster for dead.
 	deadline, _ := ctx.Deadline()

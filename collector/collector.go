@@ -140,16 +140,21 @@ func (c *Collector) join(timeout time.Duration) *collection {
 	return c.running
 }
 
-func (c *Collector) collect(run *collection, timeout time.Duration) {
-	ctx, cancel := context.WithTimeout(c.life, timeout)
+// Collect returns a fresh snapshot of each cluster, side by side and within timeout.
+func Collect(ctx context.Context, clusters []*Cluster, timeout time.Duration) []*lag.Snapshot {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	snapshots := make([]*lag.Snapshot, len(run.clusters))
-	var clusters sync.WaitGroup
-	for i, cluster := range run.clusters {
-		clusters.Go(func() { snapshots[i] = cluster.Collect(ctx) })
+	snapshots := make([]*lag.Snapshot, len(clusters))
+	var all sync.WaitGroup
+	for i, cluster := range clusters {
+		all.Go(func() { snapshots[i] = cluster.collect(ctx) })
 	}
-	clusters.Wait()
+	all.Wait()
+	return snapshots
+}
 
+func (c *Collector) collect(run *collection, timeout time.Duration) {
+	snapshots := Collect(c.life, run.clusters, timeout)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	run.snapshots = snapshots

@@ -45,7 +45,7 @@ type topicLog struct {
 	id         [16]byte
 	missing    bool
 	partitions []partitionLog
-	round      uint64 // the last collection that saw it
+	seenAt     Millis // the last collection that saw it
 
 	retention      Retention
 	retentionDue   Millis
@@ -113,7 +113,7 @@ func (t *topicLog) observe(log *Log, now Millis, window time.Duration) {
 	if log.Missing || log.Partitions != nil {
 		t.missing, t.id = log.Missing, log.ID
 	}
-	t.waitedOn = false
+	t.seenAt, t.waitedOn = now, false
 	if n := len(log.Partitions) - len(t.partitions); n > 0 {
 		t.partitions = append(t.partitions, make([]partitionLog, n)...)
 	}

@@ -99,6 +99,14 @@ func (g *Group) Lag() int64 {
 	return sum
 }
 
+// SureStatus returns the group's status, but never OK while its total lag is not known.
+func (g *Group) SureStatus() Status {
+	if g.Status == OK && g.Lag() == Unknown {
+		return Unjudged
+	}
+	return g.Status
+}
+
 // TimeLag returns the largest time lag of the group's topics, or Unknown.
 func (g *Group) TimeLag() time.Duration {
 	largest, partial := time.Duration(Unknown), false

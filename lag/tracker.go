@@ -17,7 +17,6 @@ type Tracker struct {
 	mu     sync.Mutex
 	policy Policy
 	now    Millis
-	round  uint64
 
 	groups map[string]*groupState
 	sorted []*groupState // by name
@@ -87,7 +86,6 @@ func (t *Tracker) Observe(now Millis, readers []Reader, logs []Log) {
 		t.sorted, t.now = nil, 0
 	}
 	t.now = max(now, t.now+1) // two collections never share an instant
-	t.round++
 	t.observeLogs(logs)
 	t.observeReaders(readers)
 	t.plan()
@@ -101,10 +99,9 @@ func (t *Tracker) observeLogs(logs []Log) {
 			topic = &topicLog{name: log.Topic}
 			t.topics[log.Topic] = topic
 		}
-		topic.round = t.round
 		topic.observe(log, t.now, t.policy.Window)
 	}
-	maps.DeleteFunc(t.topics, func(_ string, topic *topicLog) bool { return topic.round != t.round })
+	maps.DeleteFunc(t.topics, func(_ string, topic *topicLog) bool { return topic.seenAt != t.now })
 }
 
 func (t *Tracker) observeReaders(readers []Reader) {

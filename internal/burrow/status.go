@@ -44,12 +44,7 @@ func StatusOf(s *lag.Snapshot, g *lag.Group, allPartitions bool) GroupStatus {
 }
 
 // GroupVerdict returns OK, Warn, Error or Unknown.
-func GroupVerdict(g *lag.Group) Status {
-	if g.Status <= lag.OK && g.Lag() == lag.Unknown {
-		return Unknown
-	}
-	return Status(g.Status)
-}
+func GroupVerdict(g *lag.Group) Status { return cmp.Or(Status(g.SureStatus()), Unknown) }
 
 func partitionVerdict(p *lag.Partition) Status {
 	if p.Conditions.Has(lag.UnknownEnd | lag.MissingTopic) {
