@@ -13,7 +13,7 @@ test:
 
 # The packages that share state between goroutines, and the short soak.
 race:
-	CGO_ENABLED=1 go test -race . ./collector ./sparkcheckpoint ./internal/auth ./internal/notify ./internal/cloudwatch
+	CGO_ENABLED=1 go test -race . ./collector ./sparkcheckpoint ./internal/auth ./internal/output/notify ./internal/output/cloudwatch
 
 soak:
 	go test -v -count=1 -timeout 1h -run Soak . -soak 20000

@@ -13,8 +13,8 @@ import (
 	"github.com/prometheus/common/promslog"
 
 	"lag_exporter/collector"
-	"lag_exporter/internal/burrow"
-	"lag_exporter/internal/burrowconfig"
+	"lag_exporter/internal/compat/burrow"
+	"lag_exporter/internal/compat/burrow/burrowconfig"
 	"lag_exporter/internal/config"
 	"lag_exporter/lag"
 )

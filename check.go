@@ -7,7 +7,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"lag_exporter/internal/check"
+	"lag_exporter/internal/cli/check"
 )
 
 // checkFailed is the exit code when the configuration is valid, and something

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"lag_exporter/internal/cloudwatch"
 	"lag_exporter/internal/config"
+	"lag_exporter/internal/output/cloudwatch"
 )
 
 // startCloudWatch publishes as c says until ctx ends. follow moves it to a

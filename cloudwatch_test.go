@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"lag_exporter/internal/cloudwatch"
 	"lag_exporter/internal/config"
+	"lag_exporter/internal/output/cloudwatch"
 	"lag_exporter/internal/testcluster"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"lag_exporter/collector"
 	"lag_exporter/internal/auth"
+	"lag_exporter/internal/compat/burrow/zookeeper"
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/setting"
-	"lag_exporter/internal/zookeeper"
 	"lag_exporter/kafka"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
+	"lag_exporter/internal/cli/demo"
 	"lag_exporter/internal/config"
-	"lag_exporter/internal/demo"
 	"lag_exporter/sparkcheckpoint"
 )
 

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/term"
 
 	"lag_exporter/collector"
+	"lag_exporter/internal/cli/describe"
 	"lag_exporter/internal/config"
-	"lag_exporter/internal/describe"
 	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"lag_exporter/internal/config"
-	"lag_exporter/internal/notify"
+	"lag_exporter/internal/output/notify"
 	"lag_exporter/internal/setting"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"lag_exporter/internal/web"
+	"lag_exporter/internal/output/web"
 )
 
 // servePage adds the web page. History is kept only while someone looks, so for

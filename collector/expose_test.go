@@ -31,7 +31,7 @@ func largeCollection() *collection {
 		now := lag.Millis(1e12 + step*60_000)
 		var logs []lag.Log
 		for _, topic := range tracker.Wanted(readers) {
-			logs = append(logs, lag.Log{Topic: topic, Partitions: slices.Repeat([]lag.Extent{{End: step * 100, At: now}}, 20)})
+			logs = append(logs, lag.Log{Topic: topic, Partitions: slices.Repeat([]lag.OffsetRange{{End: step * 100, At: now}}, 20)})
 		}
 		tracker.Observe(now, readers, logs)
 	}

@@ -159,7 +159,7 @@ func (e *exporter) await(want samples) samples {
 func (e *exporter) settle() {
 	for range 200 {
 		e.scrape()
-		if c := e.Clusters()[0]; len(c.tracker.Leaders()) == 0 && !c.inquirer.retentions.busy.Load() {
+		if c := e.Clusters()[0]; len(c.tracker.PendingLeaders()) == 0 && !c.inquirer.retentions.busy.Load() {
 			return
 		}
 		time.Sleep(20 * time.Millisecond)

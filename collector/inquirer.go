@@ -57,7 +57,7 @@ func (q *inquirer) inquire(ctx context.Context) {
 	q.lookupsLeft.Store(int64(q.maxLookups))
 	q.bytesLeft.Store(tailBytes)
 	var awaited sync.WaitGroup
-	for _, leader := range q.cluster.tracker.Leaders() {
+	for _, leader := range q.cluster.tracker.PendingLeaders() {
 		d := q.desks[leader]
 		if d == nil {
 			d = &desk{batch: firstLookups}
@@ -105,22 +105,22 @@ func (q *inquirer) open(d *desk, awaited *sync.WaitGroup, subject string, work f
 }
 
 func (q *inquirer) askRetentions(ctx context.Context) error {
-	topics := q.cluster.tracker.Retentions()
+	topics := q.cluster.tracker.PendingRetentions()
 	if len(topics) == 0 {
 		return nil
 	}
 	retentions, err := q.cluster.kafka.Retentions(ctx, topics)
-	q.cluster.tracker.LearnRetentions(retentions)
+	q.cluster.tracker.ApplyRetentions(retentions)
 	return err
 }
 
 // ask goes in this order because each answer can change which record is the oldest to wait.
 func (q *inquirer) ask(ctx context.Context, leader int32, d *desk) error {
-	if stables := q.cluster.tracker.Stables(leader); len(stables) > 0 {
+	if stables := q.cluster.tracker.PendingStableOffsets(leader); len(stables) > 0 {
 		if err := q.cluster.kafka.Stables(ctx, leader, stables); err != nil {
 			return err
 		}
-		q.cluster.tracker.LearnStables(stables)
+		q.cluster.tracker.ApplyStableOffsets(stables)
 	}
 	tailsErr := q.askTails(ctx, leader)
 	if err := q.search(ctx, leader, d); err != nil {
@@ -134,14 +134,14 @@ func (q *inquirer) askTails(ctx context.Context, leader int32) error {
 		if q.bytesLeft.Load() <= 0 {
 			break
 		}
-		tails := q.cluster.tracker.Tails(leader, tailsPerRequest)
+		tails := q.cluster.tracker.PendingTails(leader, tailsPerRequest)
 		if len(tails) == 0 {
 			break
 		}
 		bytes, err := q.cluster.kafka.Tails(ctx, leader, tails)
 		q.bytesLeft.Add(-int64(bytes))
 		q.cluster.metrics.tailBytes.Add(float64(bytes))
-		if !q.cluster.tracker.LearnTails(tails) || err != nil {
+		if !q.cluster.tracker.ApplyTails(tails) || err != nil {
 			return err
 		}
 	}
@@ -152,7 +152,7 @@ func (q *inquirer) search(ctx context.Context, leader int32, d *desk) error {
 	// The last request gets the other half of the time, rather than being cut off.
 	for stop := time.Now().Add(inquiryTimeout / 2); time.Now().Before(stop); {
 		allowed := q.take(d.batch)
-		lookups := q.cluster.tracker.Lookups(leader, allowed)
+		lookups := q.cluster.tracker.PendingLookups(leader, allowed)
 		q.lookupsLeft.Add(int64(allowed - len(lookups)))
 		if len(lookups) == 0 {
 			return nil
@@ -160,7 +160,7 @@ func (q *inquirer) search(ctx context.Context, leader int32, d *desk) error {
 		asked := time.Now()
 		err := q.cluster.kafka.Lookups(ctx, leader, lookups)
 		q.cluster.metrics.lookups.Add(float64(len(lookups)))
-		q.cluster.tracker.LearnLookups(lookups, lag.MillisOf(time.Now()))
+		q.cluster.tracker.ApplyLookups(lookups, lag.MillisOf(time.Now()))
 		switch took := time.Since(asked); {
 		case err != nil || took > slowAnswer:
 			d.batch = max(len(lookups)/2, 1)

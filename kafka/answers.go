@@ -24,7 +24,7 @@ type partitionKey struct {
 
 // listPlaces asks a leader for one offset at each place, and passes on those that it gives.
 func listPlaces[Q any](ctx context.Context, c *Cluster, leader int32, isolation int8, questions []Q,
-	ask func(*Q) (lag.Place, int64), answer func(*Q, *kmsg.ListOffsetsResponseTopicPartition),
+	ask func(*Q) (lag.TopicPartition, int64), answer func(*Q, *kmsg.ListOffsetsResponseTopicPartition),
 ) error {
 	b, err := c.broker(leader)
 	if err != nil {
@@ -51,16 +51,18 @@ func listPlaces[Q any](ctx context.Context, c *Cluster, leader int32, isolation 
 }
 
 // Stables fills in the last stable offsets of a leader's partitions.
-func (c *Cluster) Stables(ctx context.Context, leader int32, questions []lag.Stable) error {
+func (c *Cluster) Stables(ctx context.Context, leader int32, questions []lag.StableOffset) error {
 	return listPlaces(ctx, c, leader, readCommitted, questions,
-		func(q *lag.Stable) (lag.Place, int64) { return q.Place, latest },
-		func(q *lag.Stable, p *kmsg.ListOffsetsResponseTopicPartition) { q.Offset = max(p.Offset, lag.Unknown) })
+		func(q *lag.StableOffset) (lag.TopicPartition, int64) { return q.TopicPartition, latest },
+		func(q *lag.StableOffset, p *kmsg.ListOffsetsResponseTopicPartition) {
+			q.Offset = max(p.Offset, lag.Unknown)
+		})
 }
 
 // Lookups fills in the first record at or after a time in each of a leader's partitions.
 func (c *Cluster) Lookups(ctx context.Context, leader int32, questions []lag.Lookup) error {
 	return listPlaces(ctx, c, leader, 0, questions,
-		func(q *lag.Lookup) (lag.Place, int64) { return q.Place, int64(q.At) },
+		func(q *lag.Lookup) (lag.TopicPartition, int64) { return q.TopicPartition, int64(q.At) },
 		func(q *lag.Lookup, p *kmsg.ListOffsetsResponseTopicPartition) {
 			q.Answered, q.Offset, q.Timestamp = true, max(p.Offset, lag.Unknown), lag.Millis(p.Timestamp)
 			// Some brokers give the log end, without a timestamp, where Kafka gives nothing.

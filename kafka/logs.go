@@ -133,7 +133,7 @@ func (r *logRead) begin(ctx context.Context, topics []string, ahead bool) {
 	for i := range resp.Topics {
 		r.describe(&resp.Topics[i], asks)
 	}
-	r.ask(ctx, asks, func(e *lag.Extent, offset int64, _ lag.Millis) { e.Start = offset })
+	r.ask(ctx, asks, func(e *lag.OffsetRange, offset int64, _ lag.Millis) { e.Start = offset })
 	for leader, topics := range asks {
 		r.open[leader] = append(r.open[leader], topics...)
 	}
@@ -148,7 +148,7 @@ func (r *logRead) finish(ctx context.Context) {
 			}
 		}
 	}
-	r.ask(ctx, r.open, func(e *lag.Extent, offset int64, at lag.Millis) {
+	r.ask(ctx, r.open, func(e *lag.OffsetRange, offset int64, at lag.Millis) {
 		if e.Start != lag.Unknown {
 			e.Start, e.End, e.At = min(e.Start, offset), offset, at
 		}
@@ -176,7 +176,7 @@ func (r *logRead) describe(t *kmsg.MetadataResponseTopic, asks map[int32][]kmsg.
 		return
 	}
 	if log.ID != t.TopicID || len(log.Partitions) != len(t.Partitions) {
-		log.ID, log.Partitions = t.TopicID, make([]lag.Extent, len(t.Partitions))
+		log.ID, log.Partitions = t.TopicID, make([]lag.OffsetRange, len(t.Partitions))
 	}
 	for i := range t.Partitions {
 		p := &t.Partitions[i]
@@ -188,7 +188,7 @@ func (r *logRead) describe(t *kmsg.MetadataResponseTopic, asks map[int32][]kmsg.
 		case p.Leader < 0:
 			r.faults[log.Topic] = &lag.Fault{Reason: lag.Unavailable, Err: fmt.Errorf("partition %d has no leader", p.Partition)}
 		default:
-			*extent = lag.Extent{Start: lag.Unknown, Leader: p.Leader, Epoch: p.LeaderEpoch}
+			*extent = lag.OffsetRange{Start: lag.Unknown, Leader: p.Leader, Epoch: p.LeaderEpoch}
 			asks[p.Leader] = addAsk(asks[p.Leader], log.Topic, p.Partition, earliest)
 		}
 	}
@@ -198,7 +198,7 @@ func isMissing(t kmsg.MetadataResponseTopic) bool {
 	return t.ErrorCode == kerr.UnknownTopicOrPartition.Code || t.ErrorCode == kerr.InvalidTopicException.Code
 }
 
-func extentOf(log *lag.Log, partition int32) *lag.Extent {
+func extentOf(log *lag.Log, partition int32) *lag.OffsetRange {
 	if log == nil || partition < 0 || int(partition) >= len(log.Partitions) {
 		return nil
 	}
@@ -206,7 +206,7 @@ func extentOf(log *lag.Log, partition int32) *lag.Extent {
 }
 
 // ask sends each leader its request, and stores the offsets that come back.
-func (r *logRead) ask(ctx context.Context, asks map[int32][]kmsg.ListOffsetsRequestTopic, store func(*lag.Extent, int64, lag.Millis)) {
+func (r *logRead) ask(ctx context.Context, asks map[int32][]kmsg.ListOffsetsRequestTopic, store func(*lag.OffsetRange, int64, lag.Millis)) {
 	var brokers sync.WaitGroup
 	for leader, topics := range asks {
 		brokers.Go(func() {
@@ -226,7 +226,7 @@ func (r *logRead) ask(ctx context.Context, asks map[int32][]kmsg.ListOffsetsRequ
 	brokers.Wait()
 }
 
-func (r *logRead) take(leader int32, log *lag.Log, partitions []kmsg.ListOffsetsResponseTopicPartition, store func(*lag.Extent, int64, lag.Millis)) {
+func (r *logRead) take(leader int32, log *lag.Log, partitions []kmsg.ListOffsetsResponseTopicPartition, store func(*lag.OffsetRange, int64, lag.Millis)) {
 	at := lag.MillisOf(time.Now())
 	for i := range partitions {
 		p := &partitions[i]

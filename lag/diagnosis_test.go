@@ -39,18 +39,18 @@ func (s *shop) step() []Finding {
 		s.offsets[p] = min(s.offsets[p]+s.consume[p], s.ends[p]+s.produce[p]*9/10)
 		s.ends[p] += s.produce[p]
 		positions.Partitions = append(positions.Partitions, Position{Partition: int32(p), Offset: s.offsets[p]})
-		log.Partitions = append(log.Partitions, Extent{End: s.ends[p], At: s.now})
+		log.Partitions = append(log.Partitions, OffsetRange{End: s.ends[p], At: s.now})
 	}
 	s.reader.Topics = []Positions{positions}
 	s.tracker.Observe(s.now, []Reader{s.reader}, []Log{log})
-	s.tracker.LearnRetentions(map[string]Retention{"t": s.retention})
-	stables := s.tracker.Stables(0)
+	s.tracker.ApplyRetentions(map[string]Retention{"t": s.retention})
+	stables := s.tracker.PendingStableOffsets(0)
 	for i := range stables {
 		if q := &stables[i]; s.open && q.Partition == 0 {
 			q.Offset = s.offsets[0]
 		}
 	}
-	s.tracker.LearnStables(stables)
+	s.tracker.ApplyStableOffsets(stables)
 	snapshot := s.tracker.Snapshot()
 	return snapshot.Groups[0].Diagnose(snapshot.At)
 }
@@ -238,7 +238,7 @@ func TestCauseFoundInASampleStaysWhileTheGroupIsWatched(t *testing.T) {
 
 func TestShareLagThatIsNotReportedIsNotBlamedOnTheLog(t *testing.T) {
 	reader := Reader{Kind: Share, Topics: []Positions{{"t", []Position{{Offset: 5, Backlog: Unknown}}}}}
-	findings := observeOnce(reader, Log{Topic: "t", Partitions: []Extent{{End: 10, At: epoch}}}).Diagnose(epoch)
+	findings := observeOnce(reader, Log{Topic: "t", Partitions: []OffsetRange{{End: 10, At: epoch}}}).Diagnose(epoch)
 	if len(findings) != 1 || !strings.Contains(findings[0].Next, "Kafka 4.2") {
 		t.Errorf("got %+v", findings)
 	}

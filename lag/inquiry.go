@@ -20,24 +20,24 @@ const (
 	retentionFor  = 10 * time.Minute
 )
 
-// Place is the partition that a question is about.
-type Place struct {
+// TopicPartition is the partition that a question is about.
+type TopicPartition struct {
 	Topic     string
 	Partition int32
 
 	topic *topicLog
 }
 
-func (p Place) log() *partitionLog { return &p.topic.partitions[p.Partition] }
+func (p TopicPartition) log() *partitionLog { return &p.topic.partitions[p.Partition] }
 
 // agenda is the partitions of one leader that have open questions.
 type agenda struct {
-	stable, tails, lookups []Place
+	stable, tails, lookups []TopicPartition
 }
 
 // plan finds the questions that this collection raises.
 func (t *Tracker) plan() {
-	var places []Place
+	var places []TopicPartition
 	// Spark queries and live groups go first: they are the ones being watched.
 	for _, live := range []bool{true, false} {
 		for _, g := range t.sorted {
@@ -63,7 +63,7 @@ func (t *Tracker) plan() {
 
 // enlist notes the group's positions that have a question, and appends the
 // partitions that had none so far.
-func (g *groupState) enlist(places []Place, now Millis) []Place {
+func (g *groupState) enlist(places []TopicPartition, now Millis) []TopicPartition {
 	for i := range g.topics {
 		topic := &g.topics[i]
 		for j := range topic.tracks {
@@ -78,7 +78,7 @@ func (g *groupState) enlist(places []Place, now Millis) []Place {
 			}
 			if l.mayBeBlocked(t) || l.needsLookup(t, now) || now >= topic.log.readDeniedTill && l.hasShortTail(t) {
 				if l.asking = append(l.asking, t); len(l.asking) == 1 {
-					places = append(places, Place{topic.name, t.Partition, topic.log})
+					places = append(places, TopicPartition{topic.name, t.Partition, topic.log})
 				}
 			}
 		}
@@ -86,8 +86,8 @@ func (g *groupState) enlist(places []Place, now Millis) []Place {
 	return places
 }
 
-// Leaders returns the brokers that have questions to answer.
-func (t *Tracker) Leaders() []int32 {
+// PendingLeaders returns the brokers that have questions to answer.
+func (t *Tracker) PendingLeaders() []int32 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.Sorted(maps.Keys(t.agenda))
@@ -98,30 +98,30 @@ func (l *partitionLog) mayBeBlocked(t *track) bool {
 	return t.resting && (t.oldest >= l.stable || l.blocked && !t.confirmed && l.hasShortTail(t))
 }
 
-// Stable asks for a partition's last stable offset.
-type Stable struct {
-	Place
+// StableOffset asks for a partition's last stable offset.
+type StableOffset struct {
+	TopicPartition
 	Offset int64 // the answer; Unknown until there is one
 
 	end int64
 }
 
-// Stables returns the partitions of a leader on which a position may rest
+// PendingStableOffsets returns the partitions of a leader on which a position may rest
 // behind an open transaction.
-func (t *Tracker) Stables(leader int32) []Stable {
+func (t *Tracker) PendingStableOffsets(leader int32) []StableOffset {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var asks []Stable
+	var asks []StableOffset
 	if a := t.agenda[leader]; a != nil {
 		for _, place := range a.stable {
-			asks = append(asks, Stable{place, Unknown, place.log().End})
+			asks = append(asks, StableOffset{place, Unknown, place.log().End})
 		}
 	}
 	return asks
 }
 
-// LearnStables takes in the answers to [Tracker.Stables].
-func (t *Tracker) LearnStables(answers []Stable) {
+// ApplyStableOffsets takes in the answers to [Tracker.PendingStableOffsets].
+func (t *Tracker) ApplyStableOffsets(answers []StableOffset) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, a := range answers {
@@ -147,7 +147,7 @@ func (l *partitionLog) hasShortTail(t *track) bool {
 
 // Tail asks whether any committed record is left from an offset on.
 type Tail struct {
-	Place
+	TopicPartition
 	From int64
 
 	// The answer:
@@ -156,8 +156,8 @@ type Tail struct {
 	Denied bool  // the topic may not be read
 }
 
-// Tails returns up to limit tails of a leader to look at, shortest first.
-func (t *Tracker) Tails(leader int32, limit int) []Tail {
+// PendingTails returns up to limit tails of a leader to look at, shortest first.
+func (t *Tracker) PendingTails(leader int32, limit int) []Tail {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	a := t.agenda[leader]
@@ -174,15 +174,15 @@ func (t *Tracker) Tails(leader int32, limit int) []Tail {
 			}
 		}
 		if from != Unknown && t.now >= place.topic.readDeniedTill {
-			asks = append(asks, Tail{Place: place, From: from, Next: from})
+			asks = append(asks, Tail{TopicPartition: place, From: from, Next: from})
 		}
 	}
 	slices.SortStableFunc(asks, func(a, b Tail) int { return cmp.Compare(a.log().End-a.From, b.log().End-b.From) })
 	return asks[:min(limit, len(asks))]
 }
 
-// LearnTails takes in the answers to [Tracker.Tails], and reports whether any told something new.
-func (t *Tracker) LearnTails(answers []Tail) (progress bool) {
+// ApplyTails takes in the answers to [Tracker.PendingTails], and reports whether any told something new.
+func (t *Tracker) ApplyTails(answers []Tail) (progress bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, a := range answers {
@@ -207,9 +207,9 @@ func (t *Tracker) LearnTails(answers []Tail) (progress bool) {
 	return progress
 }
 
-// Retentions returns the lagging topics whose retention should be read now. A
+// PendingRetentions returns the lagging topics whose retention should be read now. A
 // topic is not returned again for some minutes, answered or not.
-func (t *Tracker) Retentions() []string {
+func (t *Tracker) PendingRetentions() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var due []string
@@ -222,8 +222,8 @@ func (t *Tracker) Retentions() []string {
 	return due
 }
 
-// LearnRetentions takes in the answers to [Tracker.Retentions].
-func (t *Tracker) LearnRetentions(answers map[string]Retention) {
+// ApplyRetentions takes in the answers to [Tracker.PendingRetentions].
+func (t *Tracker) ApplyRetentions(answers map[string]Retention) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for name, retention := range answers {

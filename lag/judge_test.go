@@ -82,7 +82,7 @@ func observeOnce(reader Reader, logs ...Log) *Group {
 }
 
 func TestTotalsNeverSilentlyLackAPart(t *testing.T) {
-	known := Extent{Start: 1_000_000, End: 1_000_010, At: epoch}
+	known := OffsetRange{Start: 1_000_000, End: 1_000_010, At: epoch}
 	one := []Positions{{"t", []Position{{Offset: 1_000_003}}}}
 	two := []Positions{{"t", []Position{{Partition: 1, Offset: 5}, {Offset: 1_000_003}}}}
 	owner := []Member{{Assigned: []Assignment{{"t", []int32{1, 0}}}}}
@@ -92,14 +92,14 @@ func TestTotalsNeverSilentlyLackAPart(t *testing.T) {
 		lag       int64
 		condition Condition
 	}{
-		"assigned and never committed":  {Reader{Topics: one, Members: owner}, Log{Partitions: []Extent{known, known}}, 7, Uncommitted},
-		"joined and never committed":    {Reader{Members: owner}, Log{Partitions: []Extent{known, known}}, Unknown, Uncommitted},
-		"absent from the newest batch":  {Reader{Kind: Spark, Topics: one}, Log{Partitions: []Extent{known, known}}, 7, Uncommitted},
-		"a partition without a leader":  {Reader{Topics: two}, Log{Partitions: []Extent{known, {}}}, Unknown, UnknownEnd},
-		"a partition that is not there": {Reader{Topics: two}, Log{Partitions: []Extent{known}}, Unknown, UnknownEnd},
+		"assigned and never committed":  {Reader{Topics: one, Members: owner}, Log{Partitions: []OffsetRange{known, known}}, 7, Uncommitted},
+		"joined and never committed":    {Reader{Members: owner}, Log{Partitions: []OffsetRange{known, known}}, Unknown, Uncommitted},
+		"absent from the newest batch":  {Reader{Kind: Spark, Topics: one}, Log{Partitions: []OffsetRange{known, known}}, 7, Uncommitted},
+		"a partition without a leader":  {Reader{Topics: two}, Log{Partitions: []OffsetRange{known, {}}}, Unknown, UnknownEnd},
+		"a partition that is not there": {Reader{Topics: two}, Log{Partitions: []OffsetRange{known}}, Unknown, UnknownEnd},
 		"a topic that is not there":     {Reader{Topics: two}, Log{Missing: true}, Unknown, MissingTopic},
 		"share lag that is not reported": {
-			Reader{Kind: Share, Topics: []Positions{{"t", []Position{{Offset: 5, Backlog: Unknown}}}}}, Log{Partitions: []Extent{known}}, Unknown, UnknownEnd,
+			Reader{Kind: Share, Topics: []Positions{{"t", []Position{{Offset: 5, Backlog: Unknown}}}}}, Log{Partitions: []OffsetRange{known}}, Unknown, UnknownEnd,
 		},
 	}
 	for name, test := range tests {
@@ -137,9 +137,9 @@ func TestLastEndStandsInForOneWindow(t *testing.T) {
 func TestEndFromADeposedLeaderIsNotBelieved(t *testing.T) {
 	tracker := NewTracker(Policy{})
 	readers := []Reader{{ID: "g", Topics: []Positions{{"t", []Position{{Offset: 90}}}}}}
-	for i, extent := range []Extent{{End: 100, Epoch: 2}, {End: 50, Epoch: 1}} {
+	for i, extent := range []OffsetRange{{End: 100, Epoch: 2}, {End: 50, Epoch: 1}} {
 		extent.At = epoch + Millis(i)
-		tracker.Observe(extent.At, readers, []Log{{Topic: "t", ID: [16]byte{1}, Partitions: []Extent{extent}}})
+		tracker.Observe(extent.At, readers, []Log{{Topic: "t", ID: [16]byte{1}, Partitions: []OffsetRange{extent}}})
 	}
 	if p := tracker.Snapshot().Groups[0].Topics[0].Partitions[0]; p.Lag != 10 || !p.Conditions.Has(StaleEnd) {
 		t.Errorf("got %+v, want the newer leader's end", p)

@@ -9,9 +9,9 @@ import (
 // Log is what the cluster says about one topic.
 type Log struct {
 	Topic      string
-	ID         [16]byte // zero if the cluster has no topic ids
-	Missing    bool     // the cluster has no such topic
-	Partitions []Extent // by partition number; nil if not known
+	ID         [16]byte      // zero if the cluster has no topic ids
+	Missing    bool          // the cluster has no such topic
+	Partitions []OffsetRange // by partition number; nil if not known
 }
 
 // Ends returns the end of each partition, or Unknown where it could not be read.
@@ -25,8 +25,8 @@ func (l *Log) Ends() []int64 {
 	return ends
 }
 
-// Extent is the range of offsets that one partition holds.
-type Extent struct {
+// OffsetRange is the range of offsets that one partition holds.
+type OffsetRange struct {
 	Start, End    int64
 	At            Millis // when End was read; 0 if the range could not be read
 	Leader, Epoch int32
@@ -55,10 +55,10 @@ type topicLog struct {
 
 // partitionLog is what is remembered of one partition.
 type partitionLog struct {
-	Extent       // as last read
-	fresh  bool  // read in this collection
-	usable bool  // fresh, or recent enough to stand in
-	growth int64 // of End, since the collection before
+	OffsetRange       // as last read
+	fresh       bool  // read in this collection
+	usable      bool  // fresh, or recent enough to stand in
+	growth      int64 // of End, since the collection before
 
 	observed timeline
 	lowest   lowWater // the lowest offset that a reader may need dated
@@ -118,7 +118,7 @@ func (t *topicLog) observe(log *Log, now Millis, window time.Duration) {
 		t.partitions = append(t.partitions, make([]partitionLog, n)...)
 	}
 	for i := range t.partitions {
-		var extent Extent
+		var extent OffsetRange
 		if i < len(log.Partitions) {
 			extent = log.Partitions[i]
 		}
@@ -126,7 +126,7 @@ func (t *topicLog) observe(log *Log, now Millis, window time.Duration) {
 	}
 }
 
-func (l *partitionLog) observe(e Extent, now Millis, window time.Duration) {
+func (l *partitionLog) observe(e OffsetRange, now Millis, window time.Duration) {
 	recent := l.At != 0 && now.Sub(l.At) <= window
 	// A broker that has just woken may still take itself for the leader.
 	deposed := recent && e.End < l.End && e.Epoch < l.Epoch
@@ -151,7 +151,7 @@ func (l *partitionLog) observe(e Extent, now Millis, window time.Duration) {
 			}
 		}
 	}
-	l.Extent = e
+	l.OffsetRange = e
 	l.observed.add(point{e.End, e.At})
 }
 

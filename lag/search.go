@@ -21,7 +21,7 @@ const (
 
 // Lookup asks for the first record of a partition at or after a time.
 type Lookup struct {
-	Place
+	TopicPartition
 	At Millis
 
 	// The answer:
@@ -52,9 +52,9 @@ func (l *partitionLog) dueCheck() stampCheck {
 }
 
 // nextLookup returns the partition's next look-up, if it needs one.
-func (p Place) nextLookup(now Millis) (Lookup, bool) {
+func (p TopicPartition) nextLookup(now Millis) (Lookup, bool) {
 	l := p.log()
-	lookup := Lookup{Place: p, end: l.End}
+	lookup := Lookup{TopicPartition: p, end: l.End}
 	if !slices.ContainsFunc(l.asking, func(t *track) bool { return l.needsLookup(t, now) }) {
 		return lookup, false
 	}
@@ -74,9 +74,9 @@ func (p Place) nextLookup(now Millis) (Lookup, bool) {
 	return lookup, true
 }
 
-// Lookups returns up to limit look-ups for a leader, one per partition, the
+// PendingLookups returns up to limit look-ups for a leader, one per partition, the
 // most wanted first. The next ones depend on the answers to these.
-func (t *Tracker) Lookups(leader int32, limit int) []Lookup {
+func (t *Tracker) PendingLookups(leader int32, limit int) []Lookup {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	a := t.agenda[leader]
@@ -93,14 +93,14 @@ func (t *Tracker) Lookups(leader int32, limit int) []Lookup {
 	// Those that are done leave the queue.
 	a.lookups = a.lookups[seen-len(lookups):]
 	for i := range lookups {
-		a.lookups[i] = lookups[i].Place
+		a.lookups[i] = lookups[i].TopicPartition
 	}
 	return lookups
 }
 
-// LearnLookups takes in the answers to [Tracker.Lookups], which came at now. A
+// ApplyLookups takes in the answers to [Tracker.PendingLookups], which came at now. A
 // partition that gave none is not asked again before the next collection.
-func (t *Tracker) LearnLookups(answers []Lookup, now Millis) {
+func (t *Tracker) ApplyLookups(answers []Lookup, now Millis) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for i := range answers {

@@ -42,7 +42,7 @@ func (w *world) upset(rng *rand.Rand) {
 
 // askLate takes the open questions, and returns a func that gives any answer to them.
 func (w *world) askLate(rng *rand.Rand) func() {
-	stables, tails, lookups := w.tracker.Stables(0), w.tracker.Tails(0, 10), w.tracker.Lookups(0, 10)
+	stables, tails, lookups := w.tracker.PendingStableOffsets(0), w.tracker.PendingTails(0, 10), w.tracker.PendingLookups(0, 10)
 	return func() {
 		for i := range stables {
 			stables[i].Offset = w.stable()
@@ -54,9 +54,9 @@ func (w *world) askLate(rng *rand.Rand) func() {
 			q := &lookups[i]
 			q.Answered, q.Offset, q.Timestamp = true, rng.Int64N(w.end()+2)-1, q.At+Millis(rng.IntN(1e5))
 		}
-		w.tracker.LearnStables(stables)
-		w.tracker.LearnTails(tails)
-		w.tracker.LearnLookups(lookups, w.now)
+		w.tracker.ApplyStableOffsets(stables)
+		w.tracker.ApplyTails(tails)
+		w.tracker.ApplyLookups(lookups, w.now)
 	}
 }
 

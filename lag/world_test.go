@@ -68,13 +68,13 @@ func (w *world) join(id string) {
 }
 
 func (w *world) collect() *Snapshot {
-	extent := Extent{Start: w.start, End: w.end(), At: w.now}
+	extent := OffsetRange{Start: w.start, End: w.end(), At: w.now}
 	if w.unreadable {
-		extent = Extent{}
+		extent = OffsetRange{}
 	}
 	var logs []Log
 	for _, topic := range w.tracker.Wanted(w.readers) {
-		logs = append(logs, Log{Topic: topic, ID: [16]byte{w.id}, Partitions: []Extent{extent}})
+		logs = append(logs, Log{Topic: topic, ID: [16]byte{w.id}, Partitions: []OffsetRange{extent}})
 	}
 	w.tracker.Observe(w.now, w.readers, logs)
 	w.answer()
@@ -94,15 +94,15 @@ func (w *world) stable() int64 {
 }
 
 func (w *world) answer() {
-	for _, topic := range w.tracker.Retentions() {
-		w.tracker.LearnRetentions(map[string]Retention{topic: w.retention})
+	for _, topic := range w.tracker.PendingRetentions() {
+		w.tracker.ApplyRetentions(map[string]Retention{topic: w.retention})
 	}
-	stables := w.tracker.Stables(0)
+	stables := w.tracker.PendingStableOffsets(0)
 	for i := range stables {
 		stables[i].Offset = w.stable()
 	}
-	w.tracker.LearnStables(stables)
-	for tails := w.tracker.Tails(0, 10); len(tails) > 0; tails = w.tracker.Tails(0, 10) {
+	w.tracker.ApplyStableOffsets(stables)
+	for tails := w.tracker.PendingTails(0, 10); len(tails) > 0; tails = w.tracker.PendingTails(0, 10) {
 		w.fetches++
 		q := &tails[0]
 		for q.Denied = w.readDenied; !q.Denied && q.Next < w.stable() && !q.Found; {
@@ -110,12 +110,12 @@ func (w *world) answer() {
 				q.Next++
 			}
 		}
-		if !w.tracker.LearnTails(tails) {
+		if !w.tracker.ApplyTails(tails) {
 			break
 		}
 	}
 	for !w.noSearch {
-		lookups := w.tracker.Lookups(0, 10)
+		lookups := w.tracker.PendingLookups(0, 10)
 		if len(lookups) == 0 {
 			break
 		}
@@ -130,7 +130,7 @@ func (w *world) answer() {
 				break
 			}
 		}
-		w.tracker.LearnLookups(lookups, w.now)
+		w.tracker.ApplyLookups(lookups, w.now)
 	}
 }
 

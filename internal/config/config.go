@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"lag_exporter/internal/auth"
-	"lag_exporter/internal/cloudwatch"
-	"lag_exporter/internal/notify"
+	"lag_exporter/internal/output/cloudwatch"
+	"lag_exporter/internal/output/notify"
 	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"

@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"lag_exporter/internal/auth"
-	"lag_exporter/internal/notify"
+	"lag_exporter/internal/output/notify"
 	"lag_exporter/internal/setting"
 	"lag_exporter/sparkcheckpoint"
 )

@@ -1,0 +1,96 @@
+package check
+
+import (
+	"context"
+	"slices"
+
+	"lag_exporter/lag"
+)
+
+func topicsOf(readers []lag.Reader) []string {
+	var topics []string
+	for _, r := range readers {
+		for _, t := range r.Topics {
+			if r.Err == nil {
+				topics = append(topics, t.Topic)
+			}
+		}
+	}
+	slices.Sort(topics)
+	return slices.Compact(topics)
+}
+
+// topics reports on the logs that the readers read, and returns those whose ends are known.
+func (t *trial) topics(ctx context.Context, readers []lag.Reader) []lag.Log {
+	var read []lag.Log
+	var missing, partial []string
+	errs := map[string]error{}
+	for _, log := range within(ctx, t, func(ctx context.Context) []lag.Log { return t.kafka.Logs(ctx, topicsOf(readers)) }) {
+		switch err := t.faults["topic "+log.Topic]; {
+		case log.Missing:
+			missing = append(missing, log.Topic)
+		case err != nil:
+			errs[log.Topic] = err
+		case len(log.Partitions) == 0 || slices.ContainsFunc(log.Partitions, func(e lag.OffsetRange) bool { return e.At == 0 }):
+			partial = append(partial, log.Topic)
+		default:
+			read = append(read, log)
+		}
+	}
+	if len(read) > 0 {
+		t.add(OK, "topics", "read the log ends of "+count(len(read), "topic", "topics"), "")
+	}
+	t.failures("topic", errs)
+	if len(partial) > 0 {
+		t.add(Fail, "topic "+some(partial), "a partition's leader did not answer", "")
+	}
+	if len(missing) > 0 {
+		t.add(Warn, "topic "+some(missing), "not on this cluster, so it has no lag", "if a Spark query reads another cluster, give its checkpoint with that one")
+	}
+	return read
+}
+
+// optional tries the permissions without which only a refinement is lost.
+func (t *trial) optional(ctx context.Context, logs []lag.Log) {
+	if len(logs) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, t.Timeout)
+	defer cancel()
+	var names []string
+	byLeader := map[int32][]lag.Tail{}
+	for _, log := range logs {
+		// From the end, so that no old record is fetched.
+		first := log.Partitions[0]
+		names = append(names, log.Topic)
+		byLeader[first.Leader] = append(byLeader[first.Leader], lag.Tail{TopicPartition: lag.TopicPartition{Topic: log.Topic}, From: first.End})
+	}
+
+	retentions, err := t.kafka.Retentions(ctx, names)
+	hidden := slices.DeleteFunc(names, func(name string) bool { _, ok := retentions[name]; return ok })
+	t.permission("retention", err, hidden, "no retention headroom for ", "grant DescribeConfigs on the topics (IAM: kafka-cluster:DescribeTopicDynamicConfiguration)")
+
+	var denied []string
+	for leader, tails := range byLeader {
+		if _, err = t.kafka.Tails(ctx, leader, tails); err != nil {
+			break
+		}
+		for _, tail := range tails {
+			if tail.Denied {
+				denied = append(denied, tail.Topic)
+			}
+		}
+	}
+	t.permission("transaction markers", err, denied, "a last marker cannot be told from a record in ", "grant Read on the topics (IAM: kafka-cluster:ReadData)")
+}
+
+func (t *trial) permission(subject string, err error, denied []string, loss, grant string) {
+	switch {
+	case err != nil:
+		t.add(Note, subject, err.Error(), "")
+	case len(denied) > 0:
+		t.add(Note, subject, loss+some(denied), "optional: "+grant)
+	default:
+		t.add(OK, subject, "can be read", "")
+	}
+}

@@ -1,0 +1,162 @@
+// Package describe prints groups and Spark queries for a person, a script or a
+// monitoring system. [Run] looks once, twice or until it is stopped; what it
+// could not read is in its output and in the [State] that it returns.
+package describe
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"lag_exporter/internal/output/view"
+	"lag_exporter/lag"
+)
+
+const (
+	// How long the first look may be repeated while old records are being dated.
+	datingTime = 4 * time.Second
+	// A look that takes this long has left searches running, so another is worth it.
+	slowLook      = 900 * time.Millisecond
+	watchInterval = 2 * time.Second
+)
+
+// Options says what to print, and where.
+type Options struct {
+	Groups            []string // ids; if there are any, only these are shown, with their partitions
+	Sample            time.Duration
+	Watch             bool
+	JSON              bool
+	Warning, Critical Threshold
+
+	Out      io.Writer
+	Colour   bool
+	Screen   func() (width, height int) // nil unless Out is a terminal
+	Progress io.Writer                  // a terminal, or nil
+}
+
+// Run prints the groups of source. Each call of source must look anew.
+func Run(ctx context.Context, source view.Source, o Options) (State, error) {
+	o.progress("Reading…")
+	defer o.progress("")
+	r, err := o.firstLook(ctx, source)
+	if err == nil && o.Watch {
+		return OK, o.watch(ctx, source, r)
+	}
+	if err == nil && o.Sample > 0 && len(r.rows) > 0 {
+		o.wait(ctx)
+		r, err = o.look(ctx, source)
+	}
+	if err != nil {
+		return Unknown, err
+	}
+	o.progress("")
+	_, err = o.Out.Write(o.render(r))
+	return r.state, err
+}
+
+func (o *Options) look(ctx context.Context, source view.Source) (*report, error) {
+	snapshots, err := source(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return o.newReport(snapshots), nil
+}
+
+// firstLook looks again for as long as that dates more records.
+func (o *Options) firstLook(ctx context.Context, source view.Source) (*report, error) {
+	deadline, before := time.Now().Add(datingTime), -1
+	for {
+		began := time.Now()
+		r, err := o.look(ctx, source)
+		if err != nil {
+			return nil, err
+		}
+		undated := r.undated()
+		if undated == 0 || undated == before && time.Since(began) < slowLook || time.Now().After(deadline) {
+			return r, nil
+		}
+		o.progress("Finding the time lag of " + lag.Plural(undated, "partition") + "…")
+		before = undated
+	}
+}
+
+// wait lets the sample's time pass.
+func (o *Options) wait(ctx context.Context) {
+	for end := time.Now().Add(o.Sample); time.Now().Before(end) && ctx.Err() == nil; {
+		o.progress("Sampling: " + lag.Brief(time.Until(end)) + " left")
+		pause(ctx, min(time.Until(end), time.Second))
+	}
+}
+
+func (o *Options) watch(ctx context.Context, source view.Source, r *report) (err error) {
+	o.progress("")
+	for err == nil {
+		if _, err := o.Out.Write(o.frame(r)); err != nil {
+			return err
+		}
+		if o.Sample > 0 {
+			pause(ctx, o.Sample)
+		} else {
+			pause(ctx, watchInterval)
+		}
+		r, err = o.look(ctx, source)
+	}
+	if ctx.Err() != nil { // the usual way to end
+		return nil
+	}
+	return err
+}
+
+// frame is one report of a watch. On a terminal it replaces the last.
+func (o *Options) frame(r *report) []byte {
+	if o.JSON {
+		return o.render(r)
+	}
+	text := append([]byte(r.at.Format(time.TimeOnly)+"\n"), o.render(r)...)
+	width, height := o.screen()
+	if width == 0 {
+		return append(text, '\n')
+	}
+	// Lines are cut off: wrapped or too many, they would push the worst groups off the top.
+	lines := strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
+	if height > 2 && len(lines) >= height {
+		lines = append(lines[:height-2], fmt.Sprintf("… %d more lines", len(lines)-height+2))
+	}
+	frame := []byte(ansi.CursorHomePosition + ansi.EraseScreenBelow)
+	for _, line := range lines {
+		frame = append(frame, ansi.Truncate(line, width, "…")+"\n"...)
+	}
+	return frame
+}
+
+// screen returns zeros unless the output is a terminal of a known size.
+func (o *Options) screen() (width, height int) {
+	if o.Screen == nil {
+		return 0, 0
+	}
+	return o.Screen()
+}
+
+func (o *Options) render(r *report) []byte {
+	if o.JSON {
+		return o.json(r)
+	}
+	return o.text(r)
+}
+
+func (o *Options) progress(line string) {
+	if o.Progress != nil {
+		_, _ = io.WriteString(o.Progress, "\r"+ansi.EraseLineRight+line)
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,188 @@
+// Package notify tells people when a group needs attention, by HTTP or email.
+//
+// A [Config] is one notifier. A [Dispatcher] looks at snapshots, keeps the open
+// incidents, and hands messages to each notifier's own queue. A delivery that
+// fails is retried, counted and logged; no error or log line holds a secret.
+package notify
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"lag_exporter/internal/compat/burrow"
+	"lag_exporter/lag"
+)
+
+// longestInterval is well within the time for which a call of Snapshots keeps
+// the collections coming that status rests on.
+const longestInterval = 10 * time.Minute
+
+// Snapshots returns a recent snapshot of each cluster.
+type Snapshots func(context.Context) ([]*lag.Snapshot, error)
+
+// Dispatcher runs the notifiers.
+type Dispatcher struct {
+	life      context.Context
+	snapshots Snapshots
+	results   *prometheus.CounterVec
+	logger    *slog.Logger
+	replaced  chan struct{} // holds a token if Run has yet to notice a Replace
+
+	mu        sync.Mutex
+	notifiers []*notifier
+	outboxes  map[string]*outbox // by name; that of a removed notifier stays, to empty itself
+	incidents map[key]*incident
+}
+
+// New returns a dispatcher without notifiers, whose work ends when ctx does.
+func New(ctx context.Context, snapshots Snapshots, registerer prometheus.Registerer, logger *slog.Logger) *Dispatcher {
+	d := &Dispatcher{
+		life: ctx, snapshots: snapshots, logger: logger, replaced: make(chan struct{}, 1),
+		outboxes: map[string]*outbox{}, incidents: map[key]*incident{},
+		results: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "lag_exporter_notifications_total",
+			Help: "Notifications by result: sent, failed for good, an attempt that is retried, or deferred by a full queue.",
+		}, []string{"notifier", "result"}),
+	}
+	registerer.MustRegister(d.results)
+	return d
+}
+
+// Replace swaps all notifiers, or none if one is invalid. Incidents stay open, and
+// a notifier that keeps its name keeps its queue and what it has told.
+func (d *Dispatcher) Replace(configs []Config) error {
+	notifiers, err := newNotifiers(configs)
+	if err == nil {
+		d.replace(notifiers)
+	}
+	return err
+}
+
+func (d *Dispatcher) replace(notifiers []*notifier) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.notifiers = notifiers
+	kept := map[string]bool{}
+	for _, n := range notifiers {
+		if kept[n.Name] = true; d.outboxes[n.Name] == nil {
+			d.outboxes[n.Name] = newOutbox(d.life, n, d.results, d.logger)
+		}
+		d.outboxes[n.Name].use(n)
+	}
+	if len(notifiers) == 0 {
+		clear(d.incidents) // nobody will see them end
+	}
+	for _, i := range d.incidents {
+		i.trustAbsenceAt = time.Now().Add(findingTime)
+		maps.DeleteFunc(i.told, func(name string, _ telling) bool { return !kept[name] })
+	}
+	select {
+	case d.replaced <- struct{}{}:
+	default:
+	}
+}
+
+// Run looks at the groups at the shortest interval of any notifier, and asks for
+// no snapshot while there is none. It returns when the context has ended and
+// deliveries have stopped.
+func (d *Dispatcher) Run() {
+	var tick <-chan time.Time
+	for d.life.Err() == nil {
+		select {
+		case <-tick:
+		case <-d.replaced:
+		case <-d.life.Done():
+			continue
+		}
+		if interval, ok := d.interval(); ok {
+			tick = time.After(interval)
+			if snapshots, err := d.snapshots(d.life); err == nil {
+				d.look(snapshots, time.Now())
+			}
+		}
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, o := range d.outboxes {
+		o.working.Wait()
+	}
+}
+
+func (d *Dispatcher) interval() (time.Duration, bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	shortest := longestInterval
+	for _, n := range d.notifiers {
+		shortest = min(shortest, n.Interval)
+	}
+	return shortest, len(d.notifiers) > 0
+}
+
+func (d *Dispatcher) look(snapshots []*lag.Snapshot, now time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.replaced) > 0 {
+		return // the snapshots may be of the old clusters, and another look is due
+	}
+	clusters := map[string]*lag.Snapshot{}
+	for _, s := range snapshots {
+		cluster := burrow.ClusterName(s.Cluster)
+		if clusters[cluster] = s; s.Err != nil {
+			continue
+		}
+		for i := range s.Groups {
+			d.judge(key{cluster, s.Groups[i].Name}, s, &s.Groups[i], now)
+		}
+	}
+	for k, i := range d.incidents {
+		s, configured := clusters[k.cluster]
+		if !configured || s.Err == nil && s.Group(k.group) == nil && i.gone(s, k.group, now) {
+			d.end(k, i, nil, nil)
+		}
+	}
+}
+
+func (d *Dispatcher) judge(k key, s *lag.Snapshot, g *lag.Group, now time.Time) {
+	status, i := verdict(g), d.incidents[k]
+	if i != nil {
+		i.trustAbsenceAt = time.Time{}
+	}
+	switch {
+	case status == lag.Unjudged:
+		return
+	case status == lag.OK && i != nil && i.id != "":
+		d.end(k, i, s, g)
+		return
+	case status > lag.OK && (i == nil || i.id == ""):
+		i = &incident{id: uuid.NewString(), start: now, kind: g.Kind, told: map[string]telling{}}
+		d.incidents[k] = i
+	}
+	for _, n := range d.notifiers {
+		if int(status) < n.Threshold || !n.Groups.Keep(g.ID) {
+			continue
+		}
+		if i == nil {
+			i = &incident{kind: g.Kind, told: map[string]telling{}}
+			d.incidents[k] = i
+		}
+		if o := d.outboxes[n.Name]; i.due(n, status, now, o.waiting(k)) && o.put(k, i.message(opening, k, s, g)) {
+			i.told[n.Name] = telling{now, max(status, i.told[n.Name].worst)}
+		}
+	}
+}
+
+// end closes an incident with those who were told of it.
+func (d *Dispatcher) end(k key, i *incident, s *lag.Snapshot, g *lag.Group) {
+	delete(d.incidents, k)
+	for _, n := range d.notifiers {
+		if _, told := i.told[n.Name]; told && *n.SendClose && i.id != "" {
+			d.outboxes[n.Name].put(k, i.message(closing, k, s, g))
+		}
+	}
+}

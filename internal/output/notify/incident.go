@@ -1,0 +1,101 @@
+package notify
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"lag_exporter/internal/compat/burrow"
+	"lag_exporter/lag"
+)
+
+// key names a group.
+type key struct{ cluster, group string }
+
+// incident is a group's trouble, from its first status above OK to its next OK.
+// One without an id is a healthy group, for notifiers that report those too.
+type incident struct {
+	id    string
+	start time.Time
+	kind  lag.Kind
+	told  map[string]telling // by notifier
+
+	// A reload may connect anew, and a new connection cannot tell a group that is
+	// gone from one that it has not found yet. This is when to believe an absence.
+	trustAbsenceAt time.Time
+}
+
+// findingTime is how long a new connection is given to find a group again.
+const findingTime = 5 * time.Minute
+
+// telling is what one notifier has sent of an incident.
+type telling struct {
+	at    time.Time
+	worst lag.Status
+}
+
+// due reports whether n is to send an open now.
+func (i *incident) due(n *notifier, status lag.Status, now time.Time, waiting bool) bool {
+	last, told := i.told[n.Name]
+	switch {
+	case !told:
+		return true
+	case n.SendOnce:
+		return false
+	}
+	return status > last.worst || !waiting && now.Sub(last.at) >= n.SendInterval
+}
+
+// verdict returns a group's status, but OK only on fresh numbers for all that it reads.
+func verdict(g *lag.Group) lag.Status {
+	if g.Status != lag.OK {
+		return g.Status
+	}
+	missing := 0
+	for i := range g.Topics {
+		switch t := &g.Topics[i]; {
+		case t.Conditions.Has(lag.MissingTopic):
+			missing++ // it will never have a status, and must not hold the incident open
+		case t.Status == lag.Unjudged || t.Conditions.Has(lag.StaleEnd|lag.UnknownEnd):
+			return lag.Unjudged
+		}
+	}
+	if missing > 0 && missing == len(g.Topics) {
+		return lag.Unjudged
+	}
+	return lag.OK
+}
+
+// gone reports whether a group that a reachable cluster lacks is known to be gone.
+func (i *incident) gone(s *lag.Snapshot, name string, now time.Time) bool {
+	if i.trustAbsenceAt.IsZero() {
+		return true
+	}
+	brokerDown := slices.ContainsFunc(s.Brokers, func(b lag.Broker) bool { return b.Err != nil })
+	// A source that cannot be listed shows as one unreadable group.
+	sourceDown := (i.kind == lag.Spark || i.kind == lag.ZooKeeper) && slices.ContainsFunc(s.Groups, func(g lag.Group) bool {
+		return g.Err != nil && g.Kind == i.kind && lag.ReasonOf(g.Err) != lag.NotFound &&
+			(g.Kind == lag.ZooKeeper || strings.HasPrefix(name, g.Name+"/"))
+	})
+	if brokerDown || sourceDown {
+		i.trustAbsenceAt = now.Add(findingTime)
+	}
+	return now.After(i.trustAbsenceAt)
+}
+
+// message describes the group, which is gone if g is nil.
+func (i *incident) message(event string, k key, s *lag.Snapshot, g *lag.Group) message {
+	m := message{Cluster: k.cluster, Group: k.group, ID: i.id, Start: i.start, Event: event, Kind: i.kind}
+	m.Result = burrow.GroupStatus{Cluster: k.cluster, Group: k.group, Status: burrow.NotFound, Complete: 1, Partitions: []*burrow.PartitionStatus{}}
+	if g == nil {
+		return m
+	}
+	m.Result = burrow.StatusOf(s, g, false)
+	if total := g.Lag(); total != lag.Unknown {
+		m.Lag = &burrow.Lag{Value: uint64(total)}
+	}
+	if event == closing {
+		m.Result.Status, m.Result.Partitions = burrow.OK, m.Result.Partitions[:0]
+	}
+	return m
+}
