@@ -11,12 +11,11 @@ build:
 test:
 	go test ./...
 
-# The packages that share state between goroutines, and the short soak.
 race:
-	CGO_ENABLED=1 go test -race . ./collector ./sparkcheckpoint ./internal/auth ./internal/output/notify ./internal/output/cloudwatch
+	CGO_ENABLED=1 go test -race ./...
 
 soak:
-	go test -v -count=1 -timeout 1h -run Soak . -soak 20000
+	go test -v -count=1 -timeout 1h -run Soak ./internal/cli -soak 20000
 
 lint:
 	$(GOLANGCI_LINT) run

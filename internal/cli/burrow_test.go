@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"bytes"
@@ -155,7 +155,7 @@ func TestBurrowsListenerAndLogFileAreUsed(t *testing.T) {
 func TestBurrowsFileRefusesFlagsThatItWouldOverride(t *testing.T) {
 	for _, arg := range []string{"--kafka.server=127.0.0.1:1", "--group.filter=a", "--config.file=other.yaml"} {
 		var stderr bytes.Buffer
-		code := run(t.Context(), []string{"--config-dir", t.TempDir(), arg}, io.Discard, &stderr)
+		code := Run(t.Context(), []string{"--config-dir", t.TempDir(), arg}, io.Discard, &stderr)
 		if flag, _, _ := strings.Cut(arg, "="); code != 1 || !strings.Contains(stderr.String(), "leave out "+flag) {
 			t.Errorf("%s: exit %d: %s", arg, code, &stderr)
 		}

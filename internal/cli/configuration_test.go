@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"io"
@@ -10,7 +10,7 @@ import (
 
 func TestTheManualHasEveryFlagAndNoOther(t *testing.T) {
 	read := func(name string) string {
-		text, err := os.ReadFile("docs/" + name)
+		text, err := os.ReadFile("../../docs/" + name)
 		if err != nil {
 			t.Fatal(err)
 		}

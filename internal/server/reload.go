@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"context"
@@ -53,7 +53,7 @@ func (s *service) reloadOnHangup(c *config.Config, load func() (*config.Config, 
 			}
 			if err := r.reload(); err != nil {
 				worked.Set(0)
-				s.logger.Error("Reload failed; the previous configuration stays", "err", err)
+				s.Logger.Error("Reload failed; the previous configuration stays", "err", err)
 				continue
 			}
 			worked.Set(1)
@@ -81,8 +81,8 @@ func (r *reloader) reload() error {
 			clusters[i] = old[at]
 			continue
 		}
-		if clusters[i], err = openCluster(next, &next.Clusters[i], r.logger); err != nil {
-			closeClusters(opened)
+		if clusters[i], err = openCluster(next, &next.Clusters[i], r.Logger); err != nil {
+			CloseClusters(opened)
 			return err
 		}
 		opened = append(opened, clusters[i])
@@ -97,7 +97,7 @@ func (r *reloader) reload() error {
 	}
 	// A collection or request that has just picked up a retired cluster still gets its answers.
 	retired := slices.DeleteFunc(slices.Clone(old), func(c *collector.Cluster) bool { return slices.Contains(clusters, c) })
-	time.AfterFunc(collector.DefaultTimeout, func() { closeClusters(retired) })
-	r.logger.Info("Reloaded", "clusters", len(clusters), "unchanged", len(clusters)-len(opened))
+	time.AfterFunc(collector.DefaultTimeout, func() { CloseClusters(retired) })
+	r.Logger.Info("Reloaded", "clusters", len(clusters), "unchanged", len(clusters)-len(opened))
 	return nil
 }

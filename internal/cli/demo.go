@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -8,7 +8,10 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"lag_exporter/internal/cli/demo"
+	"lag_exporter/internal/compat/burrow"
+	"lag_exporter/internal/compat/burrow/burrowconfig"
 	"lag_exporter/internal/config"
+	"lag_exporter/internal/server"
 	"lag_exporter/sparkcheckpoint"
 )
 
@@ -21,11 +24,11 @@ func runDemo(ctx context.Context, e *env) error {
 	if err != nil {
 		return err
 	}
-	ports, err := listen(given.Web, "127.0.0.1"+defaultListen)
+	ports, err := server.Listen(given.Web, "127.0.0.1"+defaultListen)
 	if err != nil {
 		return err
 	}
-	defer ports.close()
+	defer ports.Close()
 	simulation, err := demo.Start(ctx)
 	if err != nil {
 		return fmt.Errorf("start the simulation: %w", err)
@@ -48,7 +51,9 @@ func runDemo(ctx context.Context, e *env) error {
 
 Some of its readers are in trouble; the page names each cause within a minute.
 Metrics are at /metrics. Press Ctrl-C to stop.
-`, ports.listeners[0].Addr())
-	e.demo = true
-	return serve(ctx, e, c, ports, func() (*config.Config, error) { return c, nil })
+`, ports.Addr())
+	return server.Run(ctx, c, ports, server.Options{
+		Reload: func() (*config.Config, error) { return c, nil }, Logger: e.logger, Level: e.logging.Level,
+		BurrowSettings: func() *burrow.Settings { return burrowconfig.Describe(c) }, AllowChanges: e.burrow.allowChanges,
+	})
 }

@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"log/slog"
@@ -12,8 +12,8 @@ import (
 	"lag_exporter/kafka"
 )
 
-// clusterConfig turns a cluster as the user spelled it into what collects it.
-func clusterConfig(all *config.Config, c *config.Cluster, logger *slog.Logger) (collector.ClusterConfig, error) {
+// ClusterConfig turns a cluster as the user spelled it into what collects it.
+func ClusterConfig(all *config.Config, c *config.Cluster, logger *slog.Logger) (collector.ClusterConfig, error) {
 	authLogger := logger
 	if c.Name != "" {
 		authLogger = logger.With("cluster", c.Name)
@@ -52,7 +52,7 @@ func openClusters(all *config.Config, logger *slog.Logger) ([]*collector.Cluster
 	for i := range all.Clusters {
 		cluster, err := openCluster(all, &all.Clusters[i], logger)
 		if err != nil {
-			closeClusters(clusters)
+			CloseClusters(clusters)
 			return nil, err
 		}
 		clusters = append(clusters, cluster)
@@ -61,14 +61,15 @@ func openClusters(all *config.Config, logger *slog.Logger) ([]*collector.Cluster
 }
 
 func openCluster(all *config.Config, c *config.Cluster, logger *slog.Logger) (*collector.Cluster, error) {
-	config, err := clusterConfig(all, c, logger)
+	config, err := ClusterConfig(all, c, logger)
 	if err != nil {
 		return nil, err
 	}
 	return collector.NewCluster(config)
 }
 
-func closeClusters(clusters []*collector.Cluster) {
+// CloseClusters closes each of them.
+func CloseClusters(clusters []*collector.Cluster) {
 	for _, c := range clusters {
 		c.Close()
 	}

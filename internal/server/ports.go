@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"context"
@@ -14,32 +14,33 @@ import (
 	"lag_exporter/internal/config"
 )
 
-// ports is the exporter's open listeners.
-type ports struct {
+// Ports is the exporter's open listeners.
+type Ports struct {
 	listeners  []net.Listener
 	configFile string
 }
 
-func validWeb(c config.Web) error {
+// ValidateWeb checks the file of --web.config.file.
+func ValidateWeb(c config.Web) error {
 	if err := web.Validate(c.ConfigFile); err != nil {
 		return fmt.Errorf("--web.config.file: %w", err)
 	}
 	return nil
 }
 
-// listen opens the configured addresses, or else fallback.
-func listen(c config.Web, fallback string) (*ports, error) {
-	if err := validWeb(c); err != nil {
+// Listen opens the configured addresses, or else fallback.
+func Listen(c config.Web, fallback string) (*Ports, error) {
+	if err := ValidateWeb(c); err != nil {
 		return nil, err
 	}
 	if len(c.Listeners) == 0 {
 		c.Listeners = []config.Listener{{Address: fallback}}
 	}
-	p := &ports{configFile: c.ConfigFile}
+	p := &Ports{configFile: c.ConfigFile}
 	for _, spec := range c.Listeners {
 		l, err := net.Listen("tcp", spec.Address)
 		if err != nil {
-			p.close()
+			p.Close()
 			return nil, fmt.Errorf("--web.listen-address: %w; choose another address", err)
 		}
 		if spec.CertFile != "" {
@@ -59,14 +60,18 @@ func serverTLS(l config.Listener) *tls.Config {
 	}}
 }
 
-func (p *ports) close() {
+// Addr returns the address of the first listener.
+func (p *Ports) Addr() net.Addr { return p.listeners[0].Addr() }
+
+// Close closes the listeners.
+func (p *Ports) Close() {
 	for _, l := range p.listeners {
 		_ = l.Close()
 	}
 }
 
 // serve answers requests until ctx ends, and then lets those under way finish.
-func (p *ports) serve(ctx context.Context, handler http.Handler, logger *slog.Logger) error {
+func (p *Ports) serve(ctx context.Context, handler http.Handler, logger *slog.Logger) error {
 	failed := make(chan error, len(p.listeners))
 	var servers []*http.Server
 	for _, l := range p.listeners {

@@ -1,10 +1,7 @@
-package main
+package cli
 
 import (
-	"cmp"
-	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -12,11 +9,9 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/promslog"
 
-	"lag_exporter/collector"
 	"lag_exporter/internal/compat/burrow"
 	"lag_exporter/internal/compat/burrow/burrowconfig"
 	"lag_exporter/internal/config"
-	"lag_exporter/lag"
 )
 
 const allowChangesFlag = "burrow.allow-changes"
@@ -109,38 +104,4 @@ func (e *env) logAsBurrow() error {
 		e.logger.Info("These keys have no effect here", "file", b.loaded.Path, "keys", strings.Join(b.loaded.Ignored, " "))
 	}
 	return nil
-}
-
-func burrowFamilies(c *config.Config) []collector.Family {
-	if c.BurrowMetrics {
-		return collector.BurrowFamilies
-	}
-	return nil
-}
-
-// withBurrowAPI serves Burrow's routes, and leaves all others to next.
-func (s *service) withBurrowAPI(c *config.Config, next http.Handler) http.Handler {
-	s.burrow.settings.CompareAndSwap(nil, burrowconfig.Describe(c))
-	return burrow.NewAPI(burrow.Options{
-		Clusters: s.burrowClusters, Settings: s.burrow.settings.Load, Level: s.logging.Level,
-		AllowChanges: s.burrow.allowChanges, ChangesFlag: "--" + allowChangesFlag,
-	}).Before(next)
-}
-
-func (s *service) burrowClusters() []burrow.Cluster {
-	var clusters []burrow.Cluster
-	for _, c := range s.collector.Clusters() {
-		clusters = append(clusters, burrow.Cluster{
-			Name: c.Name(), TopicNames: c.Kafka().TopicNames, Topics: c.Kafka().Topics,
-			Forget: func(g *lag.Group, topics []lag.Topic) { s.collector.Forget(c, g, topics) },
-			Snapshot: func(ctx context.Context) (*lag.Snapshot, error) {
-				all, err := s.collector.Snapshots(ctx)
-				if i := slices.IndexFunc(all, func(s *lag.Snapshot) bool { return s.Cluster == c.Name() }); i >= 0 {
-					return all[i], nil
-				}
-				return nil, cmp.Or(err, fmt.Errorf("a reload has removed the cluster %q", c.Name()))
-			},
-		})
-	}
-	return clusters
 }

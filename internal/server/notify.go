@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"context"
@@ -11,11 +11,11 @@ import (
 // startNotifiers runs the notifiers of c until ctx ends. follow moves them to a
 // reloaded configuration.
 func (s *service) startNotifiers(ctx context.Context, c *config.Config) (follow func(*config.Config)) {
-	dispatcher := notify.New(ctx, s.collector.Snapshots, s.registry, s.logger)
+	dispatcher := notify.New(ctx, s.collector.Snapshots, s.registry, s.Logger)
 	follow = func(c *config.Config) {
 		// They have been validated, so this fails only if a file has changed since.
 		if err := dispatcher.Replace(c.Notifiers); err != nil {
-			s.logger.Error("The notifiers were not loaded", "err", setting.Spell(err, func(key string) string { return "notifiers" + key }))
+			s.Logger.Error("The notifiers were not loaded", "err", setting.Spell(err, func(key string) string { return "notifiers" + key }))
 		}
 	}
 	follow(c)

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -18,6 +18,7 @@ import (
 	"lag_exporter/collector"
 	"lag_exporter/internal/cli/describe"
 	"lag_exporter/internal/config"
+	"lag_exporter/internal/server"
 	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"
 )
@@ -75,7 +76,7 @@ func (d *describer) run(ctx context.Context, e *env) (describe.State, error) {
 		d.Groups[i] = lag.IDOf(name)
 	}
 	clusters, err := d.open(ctx, e)
-	defer closeClusters(clusters)
+	defer server.CloseClusters(clusters)
 	if err != nil {
 		return 0, err
 	}
@@ -115,7 +116,7 @@ func (d *describer) open(ctx context.Context, e *env) (clusters []*collector.Clu
 		logger = e.logger
 	}
 	for i := range all.Clusters {
-		collected, err := clusterConfig(all, &all.Clusters[i], logger)
+		collected, err := server.ClusterConfig(all, &all.Clusters[i], logger)
 		if err != nil {
 			return clusters, err
 		}

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"lag_exporter/internal/cli/check"
+	"lag_exporter/internal/server"
 )
 
 // checkFailed is the exit code when the configuration is valid, and something
@@ -34,13 +35,13 @@ func checkCommand(app *kingpin.Application) command {
 		case *offline && oneGroup:
 			return errors.New("--group: it asks the cluster, so leave out --offline")
 		}
-		if err := validWeb(c.Web); err != nil {
+		if err := server.ValidateWeb(c.Web); err != nil {
 			return err
 		}
 		report := check.Report{{Verdict: check.OK, Subject: "configuration", Text: "valid"}}
 		var targets []check.Target
 		for i := range c.Clusters {
-			collected, err := clusterConfig(c, &c.Clusters[i], e.logger)
+			collected, err := server.ClusterConfig(c, &c.Clusters[i], e.logger)
 			if err != nil {
 				return err
 			}

@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"context"
@@ -11,11 +11,11 @@ import (
 // startCloudWatch publishes as c says until ctx ends. follow moves it to a
 // reloaded configuration.
 func (s *service) startCloudWatch(ctx context.Context, c *config.Config) (follow func(*config.Config)) {
-	publisher := cloudwatch.New(s.collector.Snapshots, s.registry, s.logger)
+	publisher := cloudwatch.New(s.collector.Snapshots, s.registry, s.Logger)
 	follow = func(c *config.Config) {
 		// They have been validated, so this fails only if AWS's files have changed since.
 		if err := publisher.Replace(cloudWatchConfig(c)); err != nil {
-			s.logger.Error("The CloudWatch settings were not loaded", "err", err)
+			s.Logger.Error("The CloudWatch settings were not loaded", "err", err)
 		}
 	}
 	follow(c)

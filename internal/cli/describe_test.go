@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"fmt"
@@ -21,7 +21,7 @@ import (
 func described(t *testing.T, args ...string) (string, int) {
 	t.Helper()
 	var out strings.Builder
-	code := run(t.Context(), append([]string{"describe"}, args...), &out, &out)
+	code := Run(t.Context(), append([]string{"describe"}, args...), &out, &out)
 	return regexp.MustCompile(` +`).ReplaceAllString(out.String(), " "), code
 }
 

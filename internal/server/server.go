@@ -1,80 +1,80 @@
-package main
+// Package server is the running exporter: it connects the collector to the
+// outputs, serves the ports, and reloads the configuration.
+package server
 
 import (
 	"context"
 	"io"
+	"log/slog"
 	"net/http"
+	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 
-	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	versioncollector "github.com/prometheus/client_golang/prometheus/collectors/version"
+	"github.com/prometheus/common/promslog"
 	"github.com/prometheus/common/version"
 
 	"lag_exporter/collector"
+	"lag_exporter/internal/compat/burrow"
 	"lag_exporter/internal/config"
+	"lag_exporter/internal/output/web"
 )
 
-// defaultListen is MSK's port, so that scrape configurations and firewall rules carry over.
-const defaultListen = ":11001"
-
-func serveCommand(app *kingpin.Application) command {
-	return command{app.Command("serve", "Serve /metrics.").Default(), func(ctx context.Context, e *env) error {
-		c, err := e.load()
-		if err != nil {
-			return err
-		}
-		if err := e.logAsBurrow(); err != nil {
-			return err
-		}
-		ports, err := listen(c.Web, defaultListen)
-		if err != nil {
-			return err
-		}
-		return serve(ctx, e, c, ports, e.load)
-	}}
+// Options is what the server needs besides its configuration.
+type Options struct {
+	Reload         func() (*config.Config, error) // called on each SIGHUP
+	Logger         *slog.Logger
+	Level          *promslog.Level
+	BurrowSettings func() *burrow.Settings
+	AllowChanges   bool
 }
 
 // service is the running exporter, to which each output attaches itself.
 type service struct {
-	*env
+	Options
 	registry  *prometheus.Registry // the metrics of the process
 	collector *collector.Collector
 	mux       *http.ServeMux
 }
 
-// serve runs the exporter until ctx ends. On SIGHUP it takes what reload returns.
-func serve(ctx context.Context, e *env, c *config.Config, ports *ports, reload func() (*config.Config, error)) error {
-	defer ports.close()
-	clusters, err := openClusters(c, e.logger)
+// Run runs the exporter until ctx ends.
+func Run(ctx context.Context, c *config.Config, ports *Ports, o Options) error {
+	// Most of the heap is history without pointers, so collecting sooner costs
+	// little time and saves a quarter of the memory.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(45)
+	}
+	clusters, err := openClusters(c, o.Logger)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	s := &service{env: e, registry: prometheus.NewRegistry(), mux: http.NewServeMux()}
-	s.registry.MustRegister(versioncollector.NewCollector(program), collectors.NewGoCollector(),
+	s := &service{Options: o, registry: prometheus.NewRegistry(), mux: http.NewServeMux()}
+	s.registry.MustRegister(versioncollector.NewCollector("lag_exporter"), collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.collector = collector.New(ctx, s.collectorOptions(c), clusters)
 	defer func() {
 		cancel()
-		closeClusters(s.collector.Clusters())
+		CloseClusters(s.collector.Clusters())
 	}()
 	go s.collector.Run()
 	notifiers, cloudWatch := s.startNotifiers(ctx, c), s.startCloudWatch(ctx, c)
-	defer s.reloadOnHangup(c, reload, func(c *config.Config) {
+	defer s.reloadOnHangup(c, o.Reload, func(c *config.Config) {
 		notifiers(c)
 		cloudWatch(c)
 	})()
 
 	s.mux.Handle("GET /metrics", s.collector)
-	s.servePage(ctx)
+	web.Register(s.mux, s.collector.Snapshots)
 	for _, probe := range []string{"GET /-/healthy", "GET /-/ready"} {
 		s.mux.HandleFunc(probe, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK\n") })
 	}
-	e.logger.Info("Starting", "version", version.Info(), "clusters", len(clusters))
-	return ports.serve(ctx, s.withBurrowAPI(c, s.mux), e.logger)
+	o.Logger.Info("Starting", "version", version.Info(), "clusters", len(clusters))
+	return ports.serve(ctx, s.withBurrowAPI(s.mux), o.Logger)
 }
 
 func (s *service) collectorOptions(c *config.Config) collector.Options {

@@ -1,13 +1,15 @@
-package main
+package cli
 
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"flag"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -25,7 +27,8 @@ const asProgram = "RUN_AS_LAG_EXPORTER"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asProgram) != "" {
-		main()
+		ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+		os.Exit(Run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 	}
 	for name, value := range map[string]string{"AWS_EC2_METADATA_DISABLED": "true", "AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy"} {
 		if err := os.Setenv(name, value); err != nil {
@@ -125,7 +128,7 @@ func TestScrapeOfAFixedClusterMatchesTheGoldenFile(t *testing.T) {
 			t.Fatal(err)
 		}
 	} else if got != string(want) {
-		t.Errorf("the scrape differs from %s (go test . -update rewrites it):\n%s", golden, got)
+		t.Errorf("the scrape differs from %s (go test ./internal/cli -update rewrites it):\n%s", golden, got)
 	}
 	p.terminate()
 }
@@ -170,14 +173,14 @@ func TestBadInputGivesOneLineThatNamesTheSetting(t *testing.T) {
 		"--web.config.file=no-such-file", "--log.level=loud",
 	} {
 		var stderr bytes.Buffer
-		code := run(t.Context(), []string{arg}, io.Discard, &stderr)
+		code := Run(t.Context(), []string{arg}, io.Discard, &stderr)
 		if setting, _, _ := strings.Cut(arg, "="); code == 0 || strings.Count(stderr.String(), "\n") != 1 || !strings.Contains(stderr.String(), setting) {
 			t.Errorf("%s: exit %d: %s", arg, code, &stderr)
 		}
 	}
 	t.Setenv("LAG_EXPORTER_STATUS_WINDOW", "soon")
 	var stderr bytes.Buffer
-	if run(t.Context(), nil, io.Discard, &stderr); !strings.Contains(stderr.String(), "LAG_EXPORTER_STATUS_WINDOW") {
+	if Run(t.Context(), nil, io.Discard, &stderr); !strings.Contains(stderr.String(), "LAG_EXPORTER_STATUS_WINDOW") {
 		t.Errorf("a bad variable: %s", &stderr)
 	}
 }

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"bytes"
@@ -56,7 +56,7 @@ func TestCheckSaysWhatWorksAndWhatToFix(t *testing.T) {
 		{[]string{server, "--group=lake/a", "--spark.checkpoint=lake=missing"}, 2, `FAIL  checkpoint "lake"`},
 	} {
 		var output bytes.Buffer
-		code := run(t.Context(), append([]string{"check"}, test.args...), &output, &output)
+		code := Run(t.Context(), append([]string{"check"}, test.args...), &output, &output)
 		if code != test.code || !regexp.MustCompile("(?s)"+test.want).Match(output.Bytes()) {
 			t.Errorf("%v: exit code %d, want %d and %s:\n%s", test.args, code, test.code, test.want, &output)
 		}

@@ -1,0 +1,105 @@
+// Package cli is the command line: its flags, and the commands serve, demo,
+// describe and check. Each command has a file here, which declares its flags.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/promslog"
+	promslogflag "github.com/prometheus/common/promslog/flag"
+
+	"lag_exporter/internal/config"
+)
+
+const program = "lag_exporter"
+
+// env is what every command is given.
+type env struct {
+	flags          *config.Flags
+	burrow         *burrowMode
+	logging        *promslog.Config
+	logger         *slog.Logger
+	stdout, stderr io.Writer
+}
+
+// command is a subcommand with its flags declared. run is called once they are parsed.
+type command struct {
+	clause *kingpin.CmdClause
+	run    func(context.Context, *env) error
+}
+
+// exitStatus is an error that has been reported, and only sets the exit code.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// newApp declares the command line.
+func newApp(e *env) (*kingpin.Application, []command) {
+	app := kingpin.New(program, "Lag of Kafka consumer groups and Spark queries, for Prometheus.").DefaultEnvars().UsageWriter(e.stdout)
+	app.HelpFlag.Short('h')
+	addManual(app)
+	e.flags, e.logging = config.AddFlags(app), &promslog.Config{Writer: e.stderr}
+	promslogflag.AddFlags(app, e.logging)
+	e.burrow = addBurrowFlags(app)
+	return app, []command{serveCommand(app), demoCommand(app), describeCommand(app), checkCommand(app)}
+}
+
+// Run runs the command that args name until it is done or ctx ends, and returns the exit code.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	e := &env{stdout: stdout, stderr: stderr}
+	app, commands := newApp(e)
+	args = respellBurrowFlag(args)
+	name, err := app.Parse(args)
+	if err != nil {
+		fail(stderr, fmt.Errorf("%w; see %s --help", nameFlag(app, args, err), program))
+		return usageStatus(args)
+	}
+	e.logger = promslog.New(e.logging)
+	for _, c := range commands {
+		if c.clause.FullCommand() == name {
+			err = c.run(ctx, e)
+		}
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if err != nil {
+		return fail(stderr, err)
+	}
+	return 0
+}
+
+// nameFlag adds the flag to an error about its value, which kingpin leaves out.
+func nameFlag(app *kingpin.Application, args []string, err error) error {
+	parsed, _ := app.ParseContext(args)
+	if parsed == nil {
+		return err
+	}
+	flags := app.Model().Flags
+	if parsed.SelectedCommand != nil {
+		flags = append(flags, parsed.SelectedCommand.Model().Flags...)
+	}
+	for _, element := range parsed.Elements {
+		if flag, ok := element.Clause.(*kingpin.FlagClause); ok && flag.Model().Value.Set(*element.Value) != nil {
+			return fmt.Errorf("--%s: %w", flag.Model().Name, err)
+		}
+	}
+	for _, flag := range flags {
+		if value := os.Getenv(flag.Envar); value != "" && flag.Value.Set(value) != nil {
+			return fmt.Errorf("%s: %w", flag.Envar, err)
+		}
+	}
+	return err
+}
+
+func fail(stderr io.Writer, err error) int {
+	_, _ = fmt.Fprintf(stderr, "%s: %s\n", program, strings.ReplaceAll(err.Error(), "\n", " "))
+	return 1
+}
