@@ -55,7 +55,6 @@ type inbox struct {
 }
 
 func (b inbox) send(ctx context.Context, m message) error {
-	m.Group = unmask(m.Group)
 	if b.answer != nil {
 		if err := b.answer(ctx, b.name, m); err != nil {
 			return err

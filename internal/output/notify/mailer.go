@@ -15,11 +15,11 @@ import (
 	"net/mail"
 	"net/smtp"
 	"net/textproto"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"lag_exporter/internal/output/notify/burrowtemplate"
 	"lag_exporter/internal/setting"
 )
 
@@ -30,62 +30,41 @@ type mailer struct {
 	to          []*mail.Address
 	tlsConfig   *tls.Config
 	implicitTLS bool
-	texts       map[string]*form // by event
+	templates   map[string]*burrowtemplate.Template // by event
 }
-
-// The lines of a template that are headers, as Burrow has them.
-var (
-	subjectLine = regexp.MustCompile(`^\s*(?i:Subject):[ \t]*(.*)\n?`)
-	typeLine    = regexp.MustCompile(`(?mi)^Content-Type:[ \t]*([\w.+-]+/[\w.+-]+).*\n?`)
-	versionLine = regexp.MustCompile(`(?mi)^MIME-version:.*\n?`)
-)
 
 func newMailer(c *Config) (*mailer, error) {
 	from, fromErr := mail.ParseAddress(c.From)
 	to, toErr := mail.ParseAddressList(strings.Join(c.To, ","))
-	tlsConfig, tlsErr := c.tls()
-	texts, textErr := loadForms(c, "email", func(text string) (syntax, error) {
-		if !strings.Contains(strings.ToLower(text), "subject:") {
-			return inText, errNoSubject
-		}
-		return syntaxOf(typeLine.FindString(text), inText), nil
-	})
+	tlsConfig, tlsErr := newTLSConfig(c)
+	templates, templateErr := loadTemplates(c)
 	err := cmp.Or(
 		setting.Require(!strings.ContainsAny(c.Server, "/@: ") || net.ParseIP(c.Server) != nil, "server", "give the host alone, such as smtp.example.com; the port has its own key"),
 		setting.Require(c.Port > 0 && c.Port < 1<<16, "port", "give a port, such as 587"),
 		setting.Require(fromErr == nil, "from", "give one address, such as kafka@example.com"),
 		setting.Require(toErr == nil && len(to) > 0, "to", "give addresses, such as a@example.com, b@example.com"),
 		setting.Require(c.AuthType == "none" || c.AuthType == "plain" || c.AuthType == "crammd5", "auth_type", "give plain, crammd5 or none"),
-		tlsErr, textErr,
+		tlsErr, templateErr,
 	)
 	if err != nil {
 		return nil, err
 	}
 	tlsConfig.ServerName = c.Server
-	return &mailer{c, from, to, tlsConfig, c.Port == implicitTLSPort, texts}, nil
+	return &mailer{c, from, to, tlsConfig, c.Port == implicitTLSPort, templates}, nil
 }
 
 const implicitTLSPort = 465
 
-var errNoSubject = &refusal{errors.New(`the template must begin with "Subject: "`)}
-
-// compose finds the headers while ids are still masked, so that none can pose as one.
+// compose returns the mail for m, with its headers, as it is sent.
 func (e *mailer) compose(m message) ([]byte, error) {
-	f := e.texts[m.Event]
-	text, err := f.execute(m)
+	render := plainMail
+	if t := e.templates[m.Event]; t != nil {
+		render = t.Mail
+	}
+	content, err := render(m)
 	if err != nil {
-		return nil, err
+		return nil, &refusal{err}
 	}
-	subject := subjectLine.FindStringSubmatch(text)
-	if subject == nil {
-		return nil, errNoSubject
-	}
-	text, contentType := text[len(subject[0]):], "text/plain"
-	if line := typeLine.FindStringSubmatch(text); line != nil {
-		contentType = line[1]
-	}
-	text = strings.TrimLeft(versionLine.ReplaceAllString(typeLine.ReplaceAllString(text, ""), ""), "\n")
-
 	var to []string
 	for _, a := range e.to {
 		to = append(to, a.String())
@@ -94,27 +73,25 @@ func (e *mailer) compose(m message) ([]byte, error) {
 	for _, line := range []string{
 		"From: " + e.from.String(),
 		"To: " + strings.Join(to, ",\r\n "),
-		"Subject: " + encodeSubject(subject[1]),
+		"Subject: " + encodeSubject(content.Subject),
 		"Date: " + time.Now().Format(time.RFC1123Z),
 		"Message-ID: <" + rand.Text() + e.from.Address[strings.LastIndex(e.from.Address, "@"):] + ">",
 		"Auto-Submitted: auto-generated",
 		"MIME-Version: 1.0",
-		"Content-Type: " + contentType + "; charset=UTF-8",
+		"Content-Type: " + content.ContentType + "; charset=UTF-8",
 		"Content-Transfer-Encoding: quoted-printable",
 		"",
 	} {
 		letter.WriteString(line + "\r\n")
 	}
 	body := quotedprintable.NewWriter(&letter)
-	_, err = io.WriteString(body, restore(text, f.syntax.escape))
+	_, err = io.WriteString(body, content.Body)
 	err = cmp.Or(err, body.Close())
 	return letter.Bytes(), err
 }
 
-func encodeSubject(masked string) string {
-	// A mail reader would decode what follows "=?".
-	text := restore(masked, func(id string) string { return strings.ReplaceAll(oneLine(id), "=?", "= ?") })
-	// Cut and folded, to stay within SMTP's longest line.
+// encodeSubject cuts and folds a subject, to stay within SMTP's longest line.
+func encodeSubject(text string) string {
 	return strings.ReplaceAll(mime.QEncoding.Encode("UTF-8", fmt.Sprintf("%.500s", text)), "?= =?", "?=\r\n =?")
 }
 
@@ -165,7 +142,8 @@ func (e *mailer) logIn(client *smtp.Client, password string) error {
 	case "plain":
 		plain := smtp.PlainAuth("", e.Username, password, e.Server)
 		_, encrypted := client.TLSConnectionState()
-		// Asked beforehand, to tell the library's objection from a broken connection.
+		// net/smtp refuses to send a password in the clear, with an error that has no type.
+		// Provoking that error here tells it apart from a broken connection.
 		if _, _, err := plain.Start(&smtp.ServerInfo{Name: e.Server, TLS: encrypted}); err != nil {
 			return errors.New("the mail server offers no TLS, so the password was not sent")
 		}
@@ -201,7 +179,7 @@ func (e *mailer) submit(client *smtp.Client, letter []byte) error {
 	return errors.Join(refused...)
 }
 
-// smtpError leaves out the server's words, which may repeat what it was sent.
+// smtpError keeps only the code of a server's reply, whose text may repeat a password.
 func smtpError(step string, err error) error {
 	reply, ok := errors.AsType[*textproto.Error](err)
 	switch {

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -11,23 +12,36 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 
+	"lag_exporter/internal/output/notify/burrowtemplate"
 	"lag_exporter/internal/setting"
 )
 
-// notifier is a valid Config, with its defaults, and its way to deliver.
+// The events that a message reports.
+const (
+	opening = "open"
+	closing = "close"
+)
+
+// message is one notification.
+type message = burrowtemplate.Data
+
+// notifier is a valid Config with its defaults filled in, and the sender that it describes.
 type notifier struct {
 	Config
 	sender sender // nil for the class Null
 }
 
 type sender interface {
-	// send makes one attempt at a masked message. Its error holds no secret.
+	// send makes one attempt to deliver a message. Its error holds no secret.
 	send(context.Context, message) error
 }
 
-// refusal is a failure that another attempt would not mend.
+// refusal is a failure that is not worth a retry.
 type refusal struct{ error }
+
+func (r *refusal) Unwrap() error { return r.error }
 
 func newNotifiers(configs []Config) ([]*notifier, error) {
 	var notifiers []*notifier
@@ -66,7 +80,8 @@ func newNotifier(c Config) (*notifier, error) {
 	return n, err
 }
 
-// attempt reads secrets anew, so that a rotated one needs no restart.
+// attempt tries once to deliver m. It reads the secrets each time, so
+// that a rotated one needs no restart.
 func (n *notifier) attempt(ctx context.Context, m message) error {
 	extras, err := readAll("extras", n.Extras)
 	if err != nil || n.sender == nil {
@@ -74,7 +89,28 @@ func (n *notifier) attempt(ctx context.Context, m message) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, n.Timeout)
 	defer cancel()
-	return n.sender.send(ctx, m.masked(extras))
+	m.Extras = extras
+	return n.sender.send(ctx, m)
+}
+
+// loadTemplates returns the user's templates by event. An event without one uses
+// the built-in format.
+func loadTemplates(c *Config) (map[string]*burrowtemplate.Template, error) {
+	templates := map[string]*burrowtemplate.Template{}
+	load := func(event, path string) error {
+		if path == "" || event == closing && !*c.SendClose {
+			return nil
+		}
+		text, err := setting.ReadText(path)
+		if err == nil && c.Class == Email && !strings.Contains(strings.ToLower(text), "subject:") {
+			err = burrowtemplate.ErrNoSubject
+		}
+		if err == nil {
+			templates[event], err = burrowtemplate.Parse(path, strings.ReplaceAll(text, "\r\n", "\n"))
+		}
+		return setting.Blame("template_"+event, err)
+	}
+	return templates, cmp.Or(load(opening, c.TemplateOpen), load(closing, c.TemplateClose))
 }
 
 func readAll(key string, secrets map[string]setting.Secret) (map[string]string, error) {
@@ -89,7 +125,7 @@ func readAll(key string, secrets map[string]setting.Secret) (map[string]string, 
 	return values, nil
 }
 
-func (c *Config) tls() (*tls.Config, error) {
+func newTLSConfig(c *Config) (*tls.Config, error) {
 	config := &tls.Config{InsecureSkipVerify: c.NoVerify}
 	if c.ExtraCA == "" {
 		return config, nil
@@ -125,6 +161,7 @@ func withoutAddress(err error) error {
 	return errors.New("the exchange broke off; check the port, the proxy, and whether the receiver expects TLS")
 }
 
+// is reports whether err is or wraps an error of type E.
 func is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok

@@ -26,26 +26,26 @@ const (
 	deferred = "deferred" // the queue was full
 )
 
-// outbox delivers one notifier's messages. Each group has a lane, so that its
+// outbox delivers one notifier's messages. Each group has its own queue, so that its
 // messages keep their order and its retries hold up no other group.
 type outbox struct {
 	life    context.Context
 	results *prometheus.CounterVec // by result
 	logger  *slog.Logger
-	slots   chan struct{}
+	slots   chan struct{} // limits the attempts in flight
 	working sync.WaitGroup
 
-	mu        sync.Mutex
-	notifier  *notifier
-	lanes     map[key][]message // each has a goroutine, at work on its first message
-	queued    int
-	complaint string // the last reason for a retry that was logged
+	mu              sync.Mutex
+	notifier        *notifier
+	queues          map[key][]message // each has a goroutine that delivers its first message
+	queued          int
+	lastRetryReason string
 }
 
 func newOutbox(life context.Context, n *notifier, results *prometheus.CounterVec, logger *slog.Logger) *outbox {
 	o := &outbox{
 		life: life, notifier: n, results: results.MustCurryWith(prometheus.Labels{"notifier": n.Name}),
-		logger: logger.With("notifier", n.Name), slots: make(chan struct{}, parallelism), lanes: map[key][]message{},
+		logger: logger.With("notifier", n.Name), slots: make(chan struct{}, parallelism), queues: map[key][]message{},
 	}
 	for _, result := range []string{sent, retried, failed, deferred} {
 		o.results.WithLabelValues(result)
@@ -64,11 +64,11 @@ func (o *outbox) use(n *notifier) {
 func (o *outbox) waiting(k key) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return len(o.lanes[k]) > 0
+	return len(o.queues[k]) > 0
 }
 
-// put reports whether there was room. There always is for a close, since each
-// follows an open for which there was.
+// put queues a message, and reports whether there was room. A close is always
+// queued: there is at most one for each open that was.
 func (o *outbox) put(k key, m message) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -77,7 +77,7 @@ func (o *outbox) put(k key, m message) bool {
 		return false
 	}
 	o.queued++
-	if o.lanes[k] = append(o.lanes[k], m); len(o.lanes[k]) == 1 {
+	if o.queues[k] = append(o.queues[k], m); len(o.queues[k]) == 1 {
 		o.working.Go(func() {
 			for more := true; more; m, more = o.next(k) {
 				o.deliver(m)
@@ -87,16 +87,16 @@ func (o *outbox) put(k key, m message) bool {
 	return true
 }
 
-// next ends the first message of a lane, and returns the one after it.
+// next removes the first message of a group's queue, and returns the one after it.
 func (o *outbox) next(k key) (message, bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.queued--
-	if o.lanes[k] = o.lanes[k][1:]; len(o.lanes[k]) == 0 {
-		delete(o.lanes, k)
+	if o.queues[k] = o.queues[k][1:]; len(o.queues[k]) == 0 {
+		delete(o.queues, k)
 		return message{}, false
 	}
-	return o.lanes[k][0], true
+	return o.queues[k][0], true
 }
 
 func (o *outbox) deliver(m message) {
@@ -105,7 +105,7 @@ func (o *outbox) deliver(m message) {
 		switch {
 		case err == nil:
 			o.results.WithLabelValues(sent).Inc()
-			o.complain("")
+			o.logRetry("")
 			return
 		case o.life.Err() != nil:
 			return
@@ -115,8 +115,8 @@ func (o *outbox) deliver(m message) {
 			return
 		}
 		o.results.WithLabelValues(retried).Inc()
-		o.complain(err.Error())
-		if asked, ok := errors.AsType[*busy](err); ok {
+		o.logRetry(err.Error())
+		if asked, ok := errors.AsType[*retryAfter](err); ok {
 			wait = max(wait, asked.wait)
 		}
 		wait = min(wait, longestWait)
@@ -143,12 +143,12 @@ func (o *outbox) attempt(m message) error {
 	return n.attempt(o.life, m)
 }
 
-// complain logs a reason once, however many groups it holds up.
-func (o *outbox) complain(reason string) {
+// logRetry logs a reason only when it changes, since one outage delays many groups.
+func (o *outbox) logRetry(reason string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if reason != "" && reason != o.complaint {
+	if reason != "" && reason != o.lastRetryReason {
 		o.logger.Warn("Notifications will be retried", "err", reason)
 	}
-	o.complaint = reason
+	o.lastRetryReason = reason
 }

@@ -46,7 +46,7 @@ func TestAMessageIsGivenUpAfterAnHourOrARefusal(t *testing.T) {
 
 func TestAReceiverIsLeftAloneForAsLongAsItAsks(t *testing.T) {
 	simulate(t, []Config{{Name: "n"}}, func(w *world) {
-		w.failUntil(61*time.Second, &busy{errDown, 150 * time.Second})
+		w.failUntil(61*time.Second, &retryAfter{errDown, 150 * time.Second})
 		w.expect(3, only(lag.Stop))
 		w.expect(1, only(lag.Stop), "n open g ERR")
 	})
@@ -88,7 +88,7 @@ func TestAFullQueuePutsOpensOffAndLosesNone(t *testing.T) {
 		groups[i] = group(strconv.Itoa(i), lag.Stop)
 	}
 	simulate(t, []Config{{Name: "n"}}, func(w *world) {
-		w.failUntil(61*time.Second, &busy{errDown, 10 * time.Second})
+		w.failUntil(61*time.Second, &retryAfter{errDown, 10 * time.Second})
 		w.expect(1, snapshot(groups...))
 		equal(t, w.count("n", deferred), 5)
 		equal(t, len(w.show(1, snapshot(groups...))), len(groups))

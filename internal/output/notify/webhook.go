@@ -8,8 +8,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -17,31 +15,34 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"lag_exporter/internal/compat/burrow"
+	"lag_exporter/internal/output/notify/burrowtemplate"
 	"lag_exporter/internal/setting"
 )
 
 // webhook delivers by HTTP.
 type webhook struct {
 	*Config
-	client *http.Client
-	bodies map[string]*form // by event
+	client    *http.Client
+	templates map[string]*burrowtemplate.Template // by event
+	builtIn   func(message) (string, error)       // for an event without a template
 }
 
-// busy is a receiver's request to wait before the next attempt.
-type busy struct {
+// retryAfter is a receiver's request to wait before the next attempt.
+type retryAfter struct {
 	error
 	wait time.Duration
 }
 
 func newWebhook(c *Config, extras map[string]string) (*webhook, error) {
 	w := &webhook{Config: c}
-	sample := message{Cluster: "default", Group: "group", ID: "id", Result: burrow.GroupStatus{Status: burrow.Error}}.masked(extras)
+	sample := message{Cluster: "default", Group: "group", ID: "id", Extras: extras}
+	sample.Result.Status = burrow.Error
 	open, openErr := address(c.URL, sample)
 	_, closeErr := address(c.URLClose, sample)
-	header, headerErr := w.header()
-	tlsConfig, tlsErr := c.tls()
+	_, headerErr := w.header()
+	tlsConfig, tlsErr := newTLSConfig(c)
 	err := cmp.Or(
-		setting.Blame("url", whateverTheData(openErr)), setting.Blame("url_close", whateverTheData(closeErr)), headerErr, tlsErr,
+		setting.Blame("url", unlessCausedByData(openErr)), setting.Blame("url_close", unlessCausedByData(closeErr)), headerErr, tlsErr,
 		setting.Require(httpguts.ValidHeaderFieldName(c.Method), "method", "give one word, such as POST"),
 		setting.Require(httpguts.ValidHeaderFieldName(c.MethodClose), "method_close", "give one word, such as DELETE"),
 	)
@@ -58,33 +59,25 @@ func newWebhook(c *Config, extras map[string]string) (*webhook, error) {
 			MaxIdleConnsPerHost: parallelism,
 			IdleConnTimeout:     90 * time.Second,
 		},
-		// Following one would hand the headers to another host, or drop the body and report success.
+		// Following a redirect would hand the headers to another host, or drop the body and report success.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	format := "json"
-	if strings.HasPrefix(open, "https://hooks.slack.com/services/") {
-		format = "slack"
+	w.builtIn = jsonBody
+	if c.Format == "slack" || c.Format == "" && strings.HasPrefix(open, "https://hooks.slack.com/services/") {
+		w.builtIn = slackBody
 	}
-	w.bodies, err = loadForms(c, cmp.Or(c.Format, format), func(string) (syntax, error) {
-		return syntaxOf(header.Get("Content-Type"), inJSON), nil
-	})
+	w.templates, err = loadTemplates(c)
 	return w, err
 }
 
-var errURLData = &refusal{errors.New("the URL's template fails on this group")}
-
-// whateverTheData leaves out a failure that only the sample may cause.
-func whateverTheData(err error) error {
-	if errors.Is(err, errURLData) {
+// unlessCausedByData drops an error that the sample message may have caused, such
+// as that of a template that reads the first partition.
+func unlessCausedByData(err error) error {
+	if errors.Is(err, burrowtemplate.ErrURLFailed) {
 		return nil
 	}
 	return err
 }
-
-var (
-	origin     = regexp.MustCompile(`^[^/]*//[^/?#]*`)
-	dotSegment = regexp.MustCompile(`(^|/)\.\.?(/|$)`)
-)
 
 // address renders a URL. Its errors quote no part of it.
 func address(secret setting.Secret, m message) (string, error) {
@@ -92,26 +85,21 @@ func address(secret setting.Secret, m message) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	f, err := parseForm("url", strings.TrimSpace(text), inURL)
+	t, err := burrowtemplate.Parse("url", strings.TrimSpace(text))
 	if err != nil {
 		return "", errors.New("the URL is not a valid template; check what stands between {{ and }}")
 	}
-	masked, err := f.execute(m)
-	if err != nil {
-		return "", errURLData
-	}
-	text = restore(masked, inURL.escape)
-	u, err := url.Parse(text)
-	switch {
-	case standIns.MatchString(origin.FindString(masked)):
-		return "", &refusal{errors.New("a group, topic or client id may not be part of the URL's host")}
-	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
-		return "", &refusal{errors.New("give a URL that starts with https:// or http://")}
-	case dotSegment.MatchString(u.Path) && standIns.MatchString(masked):
-		// Servers resolve these however they are escaped.
-		return "", &refusal{errors.New("an id would put . or .. into the URL's path")}
+	if text, err = t.URL(m); err != nil {
+		return "", &refusal{err}
 	}
 	return text, nil
+}
+
+func (w *webhook) body(m message, contentType string) (string, error) {
+	if t := w.templates[m.Event]; t != nil {
+		return t.Execute(m, burrowtemplate.SyntaxOf(contentType, burrowtemplate.JSON))
+	}
+	return w.builtIn(m)
 }
 
 func (w *webhook) header() (http.Header, error) {
@@ -137,7 +125,7 @@ func (w *webhook) header() (http.Header, error) {
 }
 
 func (w *webhook) request(ctx context.Context, m message) (*http.Request, error) {
-	method, secret, f := w.Method, w.URL, w.bodies[m.Event]
+	method, secret := w.Method, w.URL
 	if m.Event == closing {
 		method, secret = w.MethodClose, w.URLClose
 	}
@@ -145,16 +133,20 @@ func (w *webhook) request(ctx context.Context, m message) (*http.Request, error)
 	if err != nil {
 		return nil, err
 	}
-	body, err := f.execute(m)
+	header, err := w.header()
 	if err != nil {
 		return nil, err
 	}
-	r, err := http.NewRequestWithContext(ctx, method, target, strings.NewReader(restore(body, f.syntax.escape)))
+	body, err := w.body(m, header.Get("Content-Type"))
+	if err != nil {
+		return nil, &refusal{err}
+	}
+	r, err := http.NewRequestWithContext(ctx, method, target, strings.NewReader(body))
 	if err != nil {
 		return nil, withoutAddress(err)
 	}
-	r.Header, err = w.header()
-	return r, err
+	r.Header = header
+	return r, nil
 }
 
 func (w *webhook) send(ctx context.Context, m message) error {
@@ -175,7 +167,7 @@ func (w *webhook) send(ctx context.Context, m message) error {
 		return nil
 	case code/100 == 5, code == http.StatusTooManyRequests, code == http.StatusRequestTimeout:
 		seconds, _ := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 16)
-		return &busy{err, time.Duration(seconds) * time.Second}
+		return &retryAfter{err, time.Duration(seconds) * time.Second}
 	}
 	return &refusal{err}
 }

@@ -46,7 +46,7 @@ func TestTheContentTypeChoosesTheEscaping(t *testing.T) {
 
 func TestASlackURLAloneChoosesSlacksFormat(t *testing.T) {
 	w := mustNotifier(t, Config{URL: secret("https://hooks.slack.com/services/dummy")}).sender.(*webhook)
-	body, err := w.bodies[opening].execute(stopped) // rendered, never sent
+	body, err := w.body(stopped, "") // rendered, never sent
 	check(t, err)
 	equal(t, strings.HasPrefix(body, `{"text":`), true)
 }
@@ -65,7 +65,7 @@ func TestOnlyAPassingFailureIsRetried(t *testing.T) {
 	for code, retry := range map[int]bool{302: false, 307: false, 400: false, 404: false, 408: true, 429: true, 500: true, 503: true} {
 		url, requests := receive(t, code)
 		err := mustNotifier(t, Config{URL: secret(url + "/hunter2")}).attempt(t.Context(), stopped)
-		asked, _ := errors.AsType[*busy](err)
+		asked, _ := errors.AsType[*retryAfter](err)
 		if err == nil || is[*refusal](err) == retry || retry && asked.wait != 7*time.Second || len(requests) != 1 || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%d: got %v after %d requests", code, err, len(requests))
 		}

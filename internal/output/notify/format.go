@@ -1,0 +1,115 @@
+package notify
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"lag_exporter/internal/compat/burrow"
+	"lag_exporter/internal/output/notify/burrowtemplate"
+	"lag_exporter/lag"
+)
+
+// The built-in formats list at most this many partitions.
+const (
+	maxListed      = 100
+	maxListedSlack = 10
+)
+
+// jsonBody returns the format "json", whose partitions have the form of Burrow's API.
+func jsonBody(m message) (string, error) {
+	var start *time.Time
+	if m.ID != "" {
+		start = new(m.Start.UTC())
+	}
+	partitions := m.Result.Partitions
+	body, err := json.Marshal(struct {
+		Event      string                    `json:"event"`
+		ID         string                    `json:"id"`
+		Start      *time.Time                `json:"start"`
+		Cluster    string                    `json:"cluster"`
+		Group      string                    `json:"group"`
+		Kind       lag.Kind                  `json:"kind"`
+		Status     burrow.Status             `json:"status"`
+		Lag        *burrow.Lag               `json:"lag"`
+		Counts     map[string]int            `json:"partition_counts"`
+		Partitions []*burrow.PartitionStatus `json:"partitions"`
+	}{
+		m.Event, m.ID, start, m.Cluster, m.Group, m.Kind, m.Result.Status, m.Lag,
+		burrowtemplate.PartitionCounts(partitions), partitions[:min(len(partitions), maxListed)],
+	})
+	return string(body), err
+}
+
+// slackBody returns the format "slack".
+func slackBody(m message) (string, error) {
+	escape := burrowtemplate.SlackText
+	icon, status := ":white_check_mark:", "*"+m.Result.Status.String()+"*"
+	switch m.Result.Status {
+	case burrow.Error:
+		icon = ":red_circle:"
+	case burrow.Warn:
+		icon = ":warning:"
+	case burrow.NotFound:
+		status = "gone"
+	}
+	text := fmt.Sprintf("%s `%s` on %s is %s", icon, escape(fmt.Sprintf("%.300s", m.Group)), escape(m.Cluster), status)
+	if m.Lag != nil {
+		text += fmt.Sprint(", with a lag of ", m.Lag.Value)
+	}
+	lines := listPartitions(m, maxListedSlack, func(p *burrow.PartitionStatus, numbers string) string {
+		return fmt.Sprintf("%s `%s` %s", p.Status, escape(p.Topic), numbers)
+	})
+	body, err := json.Marshal(struct {
+		Text        string `json:"text"`
+		UnfurlLinks bool   `json:"unfurl_links"`
+	}{Text: text + lines})
+	return string(body), err
+}
+
+// plainMail returns the built-in mail.
+func plainMail(m message) (burrowtemplate.Mail, error) {
+	escape := burrowtemplate.Text.Escape
+	status := m.Result.Status.String()
+	text := fmt.Sprintf("Group:    %s (%s)\nCluster:  %s\nStatus:   %s\n", escape(m.Group), m.Kind, m.Cluster, status)
+	if m.Lag != nil {
+		text += fmt.Sprintf("Lag:      %d\n", m.Lag.Value)
+	}
+	if m.ID != "" {
+		incident := m.ID
+		if m.Event == closing {
+			incident += ", now closed"
+		}
+		text += fmt.Sprintf("Since:    %s UTC\nIncident: %s\n", m.Start.UTC().Format(time.DateTime), incident)
+	}
+	text += listPartitions(m, maxListed, func(p *burrow.PartitionStatus, numbers string) string {
+		if p.Owner != "" {
+			numbers += fmt.Sprintf(", read by %s at %s", p.ClientID, p.Owner)
+		}
+		return escape(fmt.Sprintf("%-7s %s %s", p.Status, p.Topic, numbers))
+	})
+	if m.Result.Status == burrow.NotFound {
+		status = "GONE"
+	}
+	subject := burrowtemplate.Subject.Escape(fmt.Sprintf("[%s] %s on %s", status, m.Group, m.Cluster))
+	return burrowtemplate.Mail{Subject: subject, ContentType: "text/plain", Body: text + "\n"}, nil
+}
+
+// listPartitions returns a line for each of the first partitions that are not OK,
+// and one that counts the rest. Each line begins with a line break.
+func listPartitions(m message, limit int, line func(p *burrow.PartitionStatus, numbers string) string) string {
+	var lines strings.Builder
+	for i, p := range m.Result.Partitions {
+		if i == limit {
+			fmt.Fprintf(&lines, "\nand %d more", len(m.Result.Partitions)-limit)
+			break
+		}
+		numbers := fmt.Sprint("partition ", p.Partition)
+		if p.CurrentLag > 0 {
+			numbers += fmt.Sprint(", lag ", p.CurrentLag)
+		}
+		lines.WriteString("\n" + line(p, numbers))
+	}
+	return lines.String()
+}
