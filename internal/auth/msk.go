@@ -7,31 +7,20 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-msk-iam-sasl-signer-go/signer"
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
-	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	msk "github.com/aws/aws-sdk-go-v2/service/kafka"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
-	"github.com/aws/smithy-go/logging"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 
+	"lag_exporter/internal/awsconfig"
 	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
 
-// expiryWindow is how long before their end credentials are replaced. MSK refuses
-// a session that would be too short.
-const expiryWindow = 5 * time.Minute
-
-var (
-	regionOfBroker = regexp.MustCompile(`\.([a-z]{2,}(?:-[a-z]+)+-\d+)\.amazonaws\.com(?:\.cn)?\.?:`)
-	regionCode     = regexp.MustCompile(`^[a-z0-9-]*$`)
-)
+var regionOfBroker = regexp.MustCompile(`\.([a-z]{2,}(?:-[a-z]+)+-\d+)\.amazonaws\.com(?:\.cn)?\.?:`)
 
 // account is an AWS identity in the cluster's region.
 type account struct{ aws.Config }
@@ -39,43 +28,22 @@ type account struct{ aws.Config }
 func newAccount(s *Settings, servers []string) (*account, error) {
 	settings := s.SASL.AWS
 	cluster, err := arn.Parse(s.MSKClusterARN)
-	region := cmp.Or(strings.ToLower(settings.Region), cluster.Region)
+	settings.Region = cmp.Or(strings.ToLower(settings.Region), cluster.Region)
 	if match := regionOfBroker.FindStringSubmatch(strings.ToLower(strings.Join(servers, ","))); match != nil {
-		region = cmp.Or(region, match[1])
+		settings.Region = cmp.Or(settings.Region, match[1])
 	}
-	switch {
-	case s.MSKClusterARN != "" && (err != nil || cluster.Service != "kafka"):
+	if s.MSKClusterARN != "" && (err != nil || cluster.Service != "kafka") {
 		return nil, setting.Blamef("msk_cluster_arn", "%q is not a cluster's ARN; write it as arn:aws:kafka:REGION:ACCOUNT:cluster/NAME/UUID", s.MSKClusterARN)
-	case settings.RoleARN != "" && !arn.IsARN(settings.RoleARN):
-		return nil, setting.Blamef("sasl.aws.role_arn", "%q is not an ARN; write it as arn:aws:iam::ACCOUNT:role/NAME", settings.RoleARN)
-	case settings.RoleARN == "" && settings.ExternalID != "":
-		return nil, setting.Blamef("sasl.aws.external_id", "it has no effect without a role to assume")
-	case !regionCode.MatchString(region):
-		return nil, setting.Blamef("sasl.aws.region", "%q is not a region's code; write it like eu-west-1", region)
 	}
-
-	// The session name is part of the principal, which MSK lets no connection
-	// change. The SDK would make up a new one with each refresh.
-	session := cmp.Or(settings.SessionName, "lag_exporter")
-	early := func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = expiryWindow }
-	cfg, err := config.LoadDefaultConfig(context.Background(),
-		config.WithRegion(region), config.WithSharedConfigProfile(settings.Profile),
-		config.WithLogger(logging.Nop{}), config.WithCredentialsCacheOptions(early),
-		config.WithAssumeRoleCredentialOptions(func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = cmp.Or(o.RoleSessionName, session) }),
-		config.WithWebIdentityRoleCredentialOptions(func(o *stscreds.WebIdentityRoleOptions) { o.RoleSessionName = cmp.Or(o.RoleSessionName, session) }),
-	)
-	switch {
-	case err != nil:
-		return nil, setting.Blamef("sasl.aws.profile", "load the AWS settings: %w", err)
-	case cfg.Region == "":
+	if err := settings.Validate(); err != nil {
+		return nil, setting.Blame("sasl.aws", err)
+	}
+	cfg, err := awsconfig.Load(context.Background(), settings)
+	if err != nil {
+		return nil, setting.Blame("sasl.aws.profile", err)
+	}
+	if cfg.Region == "" {
 		return nil, setting.Blamef("sasl.aws.region", "the brokers' names do not tell the region; give it, or set AWS_REGION")
-	case settings.RoleARN != "":
-		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), settings.RoleARN, func(o *stscreds.AssumeRoleOptions) {
-			o.RoleSessionName, o.Duration = session, time.Hour
-			if settings.ExternalID != "" {
-				o.ExternalID = &settings.ExternalID
-			}
-		}), early)
 	}
 	return &account{cfg}, nil
 }

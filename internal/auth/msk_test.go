@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"lag_exporter/internal/awsconfig"
 	"lag_exporter/internal/testauth"
 	"lag_exporter/internal/testcluster"
 	"lag_exporter/kafka"
@@ -170,7 +171,7 @@ func TestIAMRunsThroughSeveralExpiriesAsOnePrincipal(t *testing.T) {
 }
 
 func TestAPodsCredentialsAreReplacedMinutesEarlyUnderOneName(t *testing.T) {
-	s := newStandIn(t, expiryWindow+300*time.Millisecond)
+	s := newStandIn(t, awsconfig.ExpiryWindow+300*time.Millisecond)
 	for name, value := range map[string]string{
 		"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "", "AWS_REGION": region, "AWS_ROLE_ARN": roleARN, "AWS_WEB_IDENTITY_TOKEN_FILE": testauth.File(t, "dummy"),
 	} {

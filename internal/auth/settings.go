@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"strings"
 
+	"lag_exporter/internal/awsconfig"
 	"lag_exporter/internal/setting"
 )
 
@@ -72,13 +73,7 @@ type Kerberos struct {
 }
 
 // AWS overrides the SDK's own settings, for IAM and for finding an MSK cluster.
-type AWS struct {
-	Region      string `yaml:"region"`
-	Profile     string `yaml:"profile"`
-	RoleARN     string `yaml:"role_arn"`
-	ExternalID  string `yaml:"external_id"`
-	SessionName string `yaml:"session_name"` // "lag_exporter" if empty
-}
+type AWS = awsconfig.Settings
 
 // Mechanism is a SASL mechanism, as Kafka spells it.
 type Mechanism string

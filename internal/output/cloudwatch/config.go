@@ -1,21 +1,17 @@
 package cloudwatch
 
 import (
+	"cmp"
 	"context"
-	"net/url"
 	"strings"
 	"time"
 
-	"lag_exporter/internal/setting"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
-	"github.com/aws/smithy-go/logging"
+
+	"lag_exporter/internal/awsconfig"
+	"lag_exporter/internal/setting"
 )
 
 const (
@@ -62,17 +58,12 @@ func newTarget(c Config) (*target, error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
-	cfg, err := config.LoadDefaultConfig(context.Background(), config.WithRegion(c.Region), config.WithLogger(logging.Nop{}),
-		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(attemptTimeout)))
-	switch {
-	case err != nil:
-		return nil, setting.Blamef("namespace", "load the AWS settings: %w", err)
-	case cfg.Region == "":
+	cfg, err := awsconfig.Load(context.Background(), c.aws(), config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(attemptTimeout)))
+	if err != nil {
+		return nil, setting.Blame("namespace", err)
+	}
+	if cfg.Region == "" {
 		return nil, setting.Blamef("region", "give the region to publish in, such as eu-west-1, or set AWS_REGION")
-	case c.RoleARN != "":
-		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), c.RoleARN,
-			func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = "lag_exporter" }),
-			func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute })
 	}
 	return &target{c, cloudwatch.NewFromConfig(cfg, func(o *cloudwatch.Options) {
 		if c.Endpoint != "" {
@@ -91,17 +82,10 @@ func (c *Config) check() error {
 		return setting.Blamef("namespace", "AWS/ is for AWS's own services; give another, such as Kafka/Lag")
 	case c.ClusterName != "" && !acceptable(c.ClusterName):
 		return setting.Blame("cluster_name", errName)
-	case strings.Trim(c.Region, "abcdefghijklmnopqrstuvwxyz0123456789-") != "":
-		return setting.Blamef("region", "%q is not a region's code; write it like eu-west-1", c.Region)
-	case c.Endpoint != "" && !isPlainURL(c.Endpoint): // not quoted, since it may hold a password
-		return setting.Blamef("endpoint", "write it as https://HOST[:PORT]")
-	case c.RoleARN != "" && !arn.IsARN(c.RoleARN):
-		return setting.Blamef("role_arn", "%q is not an ARN; write it as arn:aws:iam::ACCOUNT:role/NAME", c.RoleARN)
 	}
-	return nil
+	return cmp.Or(awsconfig.ValidateEndpoint(c.Endpoint), c.aws().Validate())
 }
 
-func isPlainURL(text string) bool {
-	u, err := url.Parse(text)
-	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == ""
+func (c *Config) aws() awsconfig.Settings {
+	return awsconfig.Settings{Region: c.Region, RoleARN: c.RoleARN}
 }
