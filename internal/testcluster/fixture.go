@@ -1,28 +1,19 @@
 package testcluster
 
 import (
-	"context"
+	"testing"
 	"time"
 )
-
-// TB is the part of testing.TB that a [Fixture] needs. The demo links this
-// package into the product, so it does not import package testing.
-type TB interface {
-	Helper()
-	Fatal(args ...any)
-	Cleanup(f func())
-	Context() context.Context
-}
 
 // Fixture is a [Cluster] whose methods fail the test in place of returning an error.
 type Fixture struct {
 	*Cluster
 
-	t TB
+	t testing.TB
 }
 
 // New starts a cluster that stops when the test ends.
-func New(t TB, config Config) *Fixture {
+func New(t testing.TB, config Config) *Fixture {
 	t.Helper()
 	cluster, err := Start(config)
 	f := &Fixture{cluster, t}
@@ -39,7 +30,7 @@ func (f *Fixture) Must(err error) {
 	}
 }
 
-// CreateTopic is [Client.CreateTopic] with default configs.
+// CreateTopic is [simcluster.Client.CreateTopic] with default configs.
 func (f *Fixture) CreateTopic(topic string, partitions int32) {
 	f.t.Helper()
 	f.Must(f.Cluster.CreateTopic(f.t.Context(), topic, partitions, nil))
@@ -69,7 +60,7 @@ func (f *Fixture) ProduceAt(topic string, partition int32, times ...time.Time) {
 	f.Must(f.Cluster.Produce(f.t.Context(), topic, partition, times...))
 }
 
-// Commit is [Client.Commit].
+// Commit is [simcluster.Client.Commit].
 func (f *Fixture) Commit(group, topic string, offsets Offsets) {
 	f.t.Helper()
 	f.Must(f.Cluster.Commit(f.t.Context(), group, topic, offsets))

@@ -128,7 +128,7 @@ func (l *listener) awaitHealth(ctx context.Context) {
 	}
 }
 
-// pipe is a broker's end of a connection inside the process.
+// pipe is a broker's end of a relayed connection, with the address of the real client.
 type pipe struct {
 	net.Conn
 
@@ -137,14 +137,7 @@ type pipe struct {
 
 func (p pipe) RemoteAddr() net.Addr { return p.from }
 
-// clientHost is an IP address that prints as Kafka reports a member's host.
-type clientHost string
-
-func (clientHost) Network() string { return "pipe" }
-
-func (h clientHost) String() string { return "/" + string(h) }
-
-// dial connects to the broker directly.
+// dial opens the connection to the broker that a client's requests are relayed to.
 func (l *listener) dial(from net.Addr) (net.Conn, error) {
 	client, broker := net.Pipe()
 	select {

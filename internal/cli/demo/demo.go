@@ -9,6 +9,7 @@ package demo
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
-	"lag_exporter/internal/testcluster"
+	"lag_exporter/internal/simcluster"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 
 // Demo is a running simulation.
 type Demo struct {
-	cluster     *testcluster.Cluster
+	cluster     *simcluster.Cluster
 	checkpoints string
 	streams     []*stream
 	stop        func()
@@ -67,8 +68,9 @@ func (d *Demo) Close() {
 
 // build sets up every scenario as it stands at the time now.
 func build(ctx context.Context, now time.Time) (*Demo, error) {
-	cluster, err := testcluster.Start(testcluster.Config{
+	cluster, err := simcluster.Start(simcluster.Config{
 		Brokers: 3,
+		Listen:  net.Listen,
 		// Retention deletes whole batches, and frees only whole segments.
 		Client: []kgo.Opt{kgo.ProducerBatchMaxBytes(2048)},
 		Fake: []kfake.Opt{kfake.BrokerConfigs(map[string]string{
@@ -114,7 +116,7 @@ func (d *Demo) run(ctx context.Context) {
 	}
 }
 
-// step plays the tick that ends at now.
+// step simulates the tick that ends at now.
 func (d *Demo) step(ctx context.Context, now time.Time) error {
 	var group errgroup.Group
 	for _, s := range d.streams {

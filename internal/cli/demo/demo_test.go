@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"lag_exporter/internal/testcluster"
+	"lag_exporter/internal/simcluster"
 )
 
 func must(t *testing.T, err error) {
@@ -53,10 +53,10 @@ func batches(t *testing.T, d *Demo, query, log string) []int {
 }
 
 // positions reads a reader's positions back from the cluster or its checkpoint.
-func positions(t *testing.T, d *Demo, s scenario) testcluster.Offsets {
+func positions(t *testing.T, d *Demo, s scenario) simcluster.Offsets {
 	t.Helper()
 	if !s.spark {
-		offsets := testcluster.Offsets{}
+		offsets := simcluster.Offsets{}
 		for partition, commit := range d.cluster.Fake.GroupInfo(s.reader).Commits[s.topic] {
 			offsets[partition] = commit.Offset
 		}
@@ -65,7 +65,7 @@ func positions(t *testing.T, d *Demo, s scenario) testcluster.Offsets {
 	newest := strconv.Itoa(slices.Max(batches(t, d, s.reader, "commits")))
 	text, err := fs.ReadFile(os.DirFS(d.Checkpoints()), s.reader+"/offsets/"+newest)
 	must(t, err)
-	var topics map[string]testcluster.Offsets
+	var topics map[string]simcluster.Offsets
 	must(t, json.Unmarshal([]byte(strings.Split(string(text), "\n")[2]), &topics))
 	return topics[s.topic]
 }
@@ -79,7 +79,7 @@ func TestEachReaderShowsItsTrouble(t *testing.T) {
 		"audit-archiver": "u", "clickstream-to-lake": "kkk", "revenue-rollup": "uu",
 	}
 	d, advance := play(t, time.Now())
-	var before []testcluster.Offsets
+	var before []simcluster.Offsets
 	for _, s := range scenarios {
 		before = append(before, positions(t, d, s))
 	}

@@ -11,12 +11,12 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"lag_exporter/internal/testcluster"
+	"lag_exporter/internal/simcluster"
 )
 
 const (
 	defaultRetention = 3 * time.Hour
-	calm             = 2 * time.Minute // of traffic before a scenario's trouble began
+	leadIn           = 2 * time.Minute // of healthy traffic, before the trouble of a scenario began
 	plenty           = 1000            // a capacity above every rate
 )
 
@@ -55,13 +55,13 @@ var scenarios = []scenario{
 	{reader: "revenue-rollup", topic: "invoices", rates: []int64{5, 5}, since: 25 * time.Minute, spark: true},
 }
 
-// stream is a scenario at play.
+// stream is a running scenario.
 type stream struct {
 	scenario
 
-	cluster *testcluster.Cluster
+	cluster *simcluster.Cluster
 	random  *rand.Rand
-	read    func(ctx context.Context, now time.Time) error // plays the reader's tick
+	read    func(ctx context.Context, now time.Time) error // advances the reader by one tick
 }
 
 // newStream sets up the scenario of the given index as it stands at the time now.
@@ -72,7 +72,7 @@ func (d *Demo) newStream(ctx context.Context, index int, now time.Time) (*stream
 	if err != nil {
 		return nil, err
 	}
-	if err := s.produce(ctx, now, calm+s.since, 1); err != nil {
+	if err := s.produce(ctx, now, leadIn+s.since, 1); err != nil {
 		return nil, err
 	}
 	if s.spark {
@@ -95,7 +95,7 @@ func (s *stream) produce(ctx context.Context, now time.Time, span time.Duration,
 	for partition, rate := range s.partitions {
 		n := int(load*float64(rate*int64(span/tick)) + 0.5)
 		gap := span / time.Duration(n)
-		records = append(records, testcluster.Records(s.topic, partition, testcluster.Times(n, now.Add(gap-span), gap)...)...)
+		records = append(records, simcluster.Records(s.topic, partition, simcluster.Times(n, now.Add(gap-span), gap)...)...)
 	}
 	return s.cluster.Kafka.ProduceSync(ctx, records...).FirstErr()
 }
@@ -110,14 +110,14 @@ func (s *stream) partitions(yield func(partition int32, rate int64) bool) {
 }
 
 // startGroup joins the members, commits where the past has left them, and
-// returns their tick.
+// returns the function that advances them by one tick.
 func (s *stream) startGroup(ctx context.Context, subnet int) (func(context.Context, time.Time) error, error) {
-	commit := func(ctx context.Context, topic string, offsets testcluster.Offsets) error {
+	commit := func(ctx context.Context, topic string, offsets simcluster.Offsets) error {
 		return s.cluster.Commit(ctx, s.reader, topic, offsets)
 	}
 	var stuck []int32
 	for i := range s.members {
-		member, err := s.cluster.Join(ctx, testcluster.MemberConfig{
+		member, err := s.cluster.Join(ctx, simcluster.MemberConfig{
 			Group: s.reader, Topics: []string{s.topic}, KIP848: s.kip848, Heartbeat: heartbeat,
 			ClientID: fmt.Sprintf("%s-%d", s.reader, i+1), Host: fmt.Sprintf("10.0.%d.%d", subnet, 11+i),
 		})
@@ -130,9 +130,9 @@ func (s *stream) startGroup(ctx context.Context, subnet int) (func(context.Conte
 		}
 	}
 
-	positions := testcluster.Offsets{}
+	positions := simcluster.Offsets{}
 	for partition, rate := range s.partitions {
-		positions[partition] = rate * int64(calm/tick)
+		positions[partition] = rate * int64(leadIn/tick)
 		if !slices.Contains(stuck, partition) {
 			positions[partition] += min(rate, s.capacity) * int64(s.since/tick)
 		}

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"lag_exporter/internal/testcluster"
+	"lag_exporter/internal/simcluster"
 )
 
 const (
@@ -25,13 +25,13 @@ type query struct {
 	batch      int // the one in flight, or else the next
 }
 
-// startQuery writes the batches of the calm past and returns the query's tick.
-// A query without capacity stopped when the calm ended.
+// startQuery writes the batches of the lead-in and returns the function that advances the query.
+// A query without capacity stopped when the lead-in ended.
 func (s *stream) startQuery(dir string, now time.Time) (func(context.Context, time.Time) error, error) {
 	q := &query{dir: dir, topic: s.topic}
-	began := now.Add(-s.since - calm)
-	after := func(elapsed time.Duration) testcluster.Offsets {
-		offsets := testcluster.Offsets{}
+	began := now.Add(-s.since - leadIn)
+	after := func(elapsed time.Duration) simcluster.Offsets {
+		offsets := simcluster.Offsets{}
 		for partition, rate := range s.partitions {
 			offsets[partition] = rate * int64(elapsed/tick)
 		}
@@ -41,7 +41,7 @@ func (s *stream) startQuery(dir string, now time.Time) (func(context.Context, ti
 	err := errors.Join(
 		q.write("metadata", `{"id":"`+id+`"}`, began),
 		q.write("sources/0/0", "\x00v1\n"+q.line(after(0)), began))
-	for elapsed := time.Duration(0); elapsed < calm && err == nil; elapsed += trigger {
+	for elapsed := time.Duration(0); elapsed < leadIn && err == nil; elapsed += trigger {
 		err = errors.Join(q.plan(after(elapsed), began.Add(elapsed)), q.commit(began.Add(elapsed+tick)))
 	}
 
@@ -50,7 +50,7 @@ func (s *stream) startQuery(dir string, now time.Time) (func(context.Context, ti
 		defer func() { phase = (phase + tick) % trigger }()
 		switch {
 		case s.capacity > 0 && phase == 0:
-			ends := testcluster.Offsets{}
+			ends := simcluster.Offsets{}
 			for _, log := range s.cluster.Fake.PartitionInfos(s.topic) {
 				ends[log.Partition] = log.HighWatermark
 			}
@@ -63,7 +63,7 @@ func (s *stream) startQuery(dir string, now time.Time) (func(context.Context, ti
 }
 
 // plan writes where the next batch ends, and purges the oldest batch.
-func (q *query) plan(ends testcluster.Offsets, at time.Time) error {
+func (q *query) plan(ends simcluster.Offsets, at time.Time) error {
 	text := fmt.Sprintf(`v1
 {"batchWatermarkMs":0,"batchTimestampMs":%d,"conf":{"spark.sql.shuffle.partitions":"200"}}
 %s`, at.UnixMilli(), q.line(ends))
@@ -87,8 +87,8 @@ func (q *query) commit(at time.Time) error {
 }
 
 // line returns offsets as Spark's Kafka source writes them.
-func (q *query) line(offsets testcluster.Offsets) string {
-	line, _ := json.Marshal(map[string]testcluster.Offsets{q.topic: offsets})
+func (q *query) line(offsets simcluster.Offsets) string {
+	line, _ := json.Marshal(map[string]simcluster.Offsets{q.topic: offsets})
 	return string(line)
 }
 

@@ -1,9 +1,8 @@
-package testcluster
+package simcluster
 
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"slices"
 	"time"
 
@@ -44,7 +43,7 @@ func (c *Cluster) Join(ctx context.Context, config MemberConfig) (*Member, error
 	if config.KIP848 {
 		opts = append(opts, kgo.ServerSideBalancer())
 	}
-	client, err := c.connect(config.Host, opts...)
+	client, err := c.NewClient(config.Host, opts...)
 	if err != nil {
 		return nil, err
 	}
@@ -93,34 +92,4 @@ func (m *Member) Commit(ctx context.Context, topic string, offsets Offsets) erro
 }
 
 // Leave takes the member out of its group.
-func (m *Member) Leave() { m.cluster.release(m.client.Kafka) }
-
-// Transaction is an open transaction. It holds back the last stable offset
-// until it ends, or for 15 minutes.
-type Transaction struct {
-	cluster *Cluster
-	client  *Client
-}
-
-// Begin opens a transaction that holds one record for each of the timestamps.
-func (c *Cluster) Begin(ctx context.Context, topic string, partition int32, times ...time.Time) (*Transaction, error) {
-	client, err := c.connect("", kgo.TransactionalID(rand.Text()), kgo.TransactionTimeout(15*time.Minute))
-	if err != nil {
-		return nil, err
-	}
-	if err := client.Kafka.BeginTransaction(); err != nil {
-		return nil, wrap("begin transaction on", topic, err)
-	}
-	return &Transaction{c, client}, client.Produce(ctx, topic, partition, times...)
-}
-
-// Commit ends the transaction with a commit marker, which takes one offset.
-func (t *Transaction) Commit(ctx context.Context) error { return t.end(ctx, kgo.TryCommit) }
-
-// Abort ends the transaction with an abort marker, which takes one offset.
-func (t *Transaction) Abort(ctx context.Context) error { return t.end(ctx, kgo.TryAbort) }
-
-func (t *Transaction) end(ctx context.Context, how kgo.TransactionEndTry) error {
-	defer t.cluster.release(t.client.Kafka)
-	return t.client.Kafka.EndTransaction(ctx, how)
-}
+func (m *Member) Leave() { m.cluster.Release(m.client) }
