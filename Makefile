@@ -1,4 +1,4 @@
-GOLANGCI_LINT ?= deploy/tool golangci-lint
+GOLANGCI_LINT ?= "$(CURDIR)/deploy/tool" golangci-lint
 
 # Without this the AWS SDK asks a metadata address for credentials.
 test race soak e2e e2e-compat bench: export AWS_EC2_METADATA_DISABLED := true
@@ -10,6 +10,7 @@ build:
 
 test:
 	go test ./...
+	go -C grafana test ./...
 
 race:
 	CGO_ENABLED=1 go test -race ./...
@@ -19,6 +20,7 @@ soak:
 
 lint:
 	$(GOLANGCI_LINT) run
+	cd grafana && $(GOLANGCI_LINT) run
 
 e2e:
 	go test -tags e2e -count=1 -p 1 -timeout 18m ./e2e/...

@@ -56,6 +56,7 @@ helm-package:
 
 tidy-check:
 	go mod tidy -diff
+	go -C grafana mod tidy -diff
 
 # This asks vuln.go.dev.
 govulncheck:

@@ -1,5 +1,6 @@
 // Command grafana writes the dashboards in the folder dashboards. It is a tool
-// for developers, and no part of the exporter.
+// for developers, in a module of its own so that the exporter does not depend
+// on the Grafana SDK.
 package main
 
 //go:generate go run .

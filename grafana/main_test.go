@@ -19,7 +19,7 @@ func TestDashboardsAreCurrent(t *testing.T) {
 		}
 		for _, file := range files {
 			if !bytes.Equal(read(t, pair[0], file.Name()), read(t, pair[1], file.Name())) {
-				t.Fatalf("%s is out of date; run go generate ./grafana", file.Name())
+				t.Fatalf("%s is out of date; run go -C grafana generate", file.Name())
 			}
 		}
 	}
