@@ -14,7 +14,7 @@ import (
 var BurrowFamilies = []Family{
 	burrowGroup("burrow_kafka_consumer_lag_total", "The sum of the group's lag, if no part of it is unknown.", (*lag.Group).Lag),
 	burrowGroup("burrow_kafka_consumer_status", "The group's status: 1 OK, 2 WARN, 3 ERR.", func(g *lag.Group) int64 {
-		return cmp.Or(int64(g.SureStatus()), lag.Unknown)
+		return cmp.Or(int64(g.Status), lag.Unknown)
 	}),
 	burrowPartition("burrow_kafka_consumer_partition_lag", "The group's lag in the partition.",
 		func(p *lag.Partition) float64 { return float64(p.Lag) }),

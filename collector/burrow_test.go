@@ -15,7 +15,7 @@ func TestBurrowsFamiliesCoverUnreadTopicsAndLeaveOutWhatIsUnknown(t *testing.T) 
 	group := " shop " + groups[1]
 	watch(t, f, asBurrow).expect(samples{
 		"burrow_kafka_consumer_lag_total" + group:                    12,
-		"burrow_kafka_consumer_status" + group:                       1,
+		"burrow_kafka_consumer_status" + group:                       absent, // one partition is not judged yet
 		"burrow_kafka_consumer_partition_lag" + group + " 1 orders":  6,
 		"burrow_kafka_consumer_current_offset" + group + " 1 orders": 4,
 		"burrow_kafka_topic_partition_status" + group + " 0 orders":  1,

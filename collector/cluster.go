@@ -7,15 +7,18 @@
 package collector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"lag_exporter/kafka"
 	"lag_exporter/lag"
+	"lag_exporter/lag/verdict"
 	"lag_exporter/sparkcheckpoint"
 )
 
@@ -46,6 +49,8 @@ type Cluster struct {
 	kafka    *kafka.Cluster
 	sources  []Source
 	tracker  *lag.Tracker
+	judge    verdict.Judge
+	last     atomic.Pointer[lag.Snapshot]
 	inquirer *inquirer
 	metrics  *selfMetrics
 	faults   *ledger
@@ -126,8 +131,12 @@ func (c *Cluster) collect(ctx context.Context) *lag.Snapshot {
 		c.inquirer.inquire(ctx)
 	}
 
-	s := c.snapshot()
+	s := c.tracker.Advance()
+	s.Cluster = c.name
+	s.Brokers, s.Err = c.kafka.Health()
 	c.keepEnds(s, logs)
+	c.judge.Judge(s)
+	c.last.Store(s)
 	if !errors.Is(ctx.Err(), context.Canceled) { // a shutdown is no fault
 		c.report(s)
 	}
@@ -135,12 +144,9 @@ func (c *Cluster) collect(ctx context.Context) *lag.Snapshot {
 	return s
 }
 
-// snapshot returns what has been observed so far. It does not wait for a collection.
+// snapshot returns the last snapshot. It does not wait for a collection.
 func (c *Cluster) snapshot() *lag.Snapshot {
-	s := c.tracker.Snapshot()
-	s.Cluster = c.name
-	s.Brokers, s.Err = c.kafka.Health()
-	return s
+	return cmp.Or(c.last.Load(), &lag.Snapshot{Cluster: c.name})
 }
 
 func (c *Cluster) positions(ctx context.Context) []lag.Reader {

@@ -35,7 +35,7 @@ func largeCollection() *collection {
 		}
 		tracker.Observe(now, readers, logs)
 	}
-	return &collection{snapshots: []*lag.Snapshot{tracker.Snapshot()}}
+	return &collection{snapshots: []*lag.Snapshot{tracker.Advance()}}
 }
 
 func BenchmarkExpose(b *testing.B) {

@@ -24,21 +24,22 @@ type groupState struct {
 	membership  uint64   // a hash of the members' ids
 	rebalances  []Millis // the latest
 
-	rhythm
-	topics []topicTrack // by name
+	movedAt Millis       // when any position was last seen to move
+	topics  []groupTopic // by name
 }
 
-// topicTrack is what is remembered of one reader in one topic.
-type topicTrack struct {
+// groupTopic is what is remembered of one reader in one topic.
+type groupTopic struct {
 	name               string
-	log                *topicLog
-	tracks             []track // by partition
-	consumed, produced int64
+	log                *topicState
+	since              Millis          // when it was first seen
+	positions          []positionState // by partition
+	consumed, produced int64           // offsets, since then
 	history            History
 }
 
 // partition returns the log of a partition, or nil if its end is not known.
-func (t *topicTrack) partition(id int32) *partitionLog {
+func (t *groupTopic) partition(id int32) *partitionState {
 	if t.log == nil || id < 0 || int(id) >= len(t.log.partitions) || !t.log.partitions[id].usable {
 		return nil
 	}
@@ -53,7 +54,8 @@ func (g *groupState) replacedBy(r *Reader) bool {
 	return g.kind != r.Kind || r.Query != nil && r.Query.ID != "" && g.queryID != "" && g.queryID != r.Query.ID
 }
 
-// ownersAfter returns whose assignments count once r is taken in. g may be nil.
+// ownersAfter returns the members whose assignments count once r is taken in: during a
+// rebalance, or while members cannot be read, those from before. g may be nil.
 func (g *groupState) ownersAfter(r *Reader) []Member {
 	if g != nil && len(g.owners) > 0 && (r.Rebalancing || !r.Described) {
 		return g.owners
@@ -85,75 +87,63 @@ func (g *groupState) observeMembers(r *Reader, now Millis) {
 	g.rebalancing, g.membership = r.Rebalancing, membership
 }
 
-// seat is one partition that a reader has a position in, or an owner for.
-type seat struct {
-	Position
-	owner int32
-}
-
-// observeReader takes in g.reader. It is lent seats to work in, and returns them.
-func (t *Tracker) observeReader(g *groupState, seats []seat) []seat {
+// observeReader takes in g.reader. It returns buffer, perhaps grown, for the next call to use again.
+func (t *Tracker) observeReader(g *groupState, buffer []partitionInput) []partitionInput {
 	r := g.reader
 	g.kind, g.state, g.err, g.query = r.Kind, cmp.Or(r.State, "Unknown"), r.Err, r.Query
 	if r.Err != nil {
 		g.members = Unknown
-		g.keepUp()
-		return seats
+		g.observeUnreadable()
+		return buffer
 	}
 	if r.Query != nil {
 		g.queryID = cmp.Or(r.Query.ID, g.queryID)
 	}
 	g.observeMembers(r, t.now)
 
-	shares := sharesOf(r.Topics, g.owners)
-	g.topics = realign(g.topics, shares,
-		func(t *topicTrack, s *share) int { return strings.Compare(t.name, s.topic) },
-		func(s *share) topicTrack { return topicTrack{name: s.topic} })
-	for i := range shares {
+	inputs := joinByTopic(r.Topics, g.owners)
+	g.topics = realign(g.topics, inputs,
+		func(t *groupTopic, in *topicInput) int { return strings.Compare(t.name, in.topic) },
+		func(in *topicInput) groupTopic { return groupTopic{name: in.topic, since: t.now} })
+	for i := range inputs {
 		topic := &g.topics[i]
 		if log := t.topics[topic.name]; topic.log != log {
-			*topic = topicTrack{name: topic.name, log: log}
+			*topic = groupTopic{name: topic.name, log: log, since: t.now}
 		}
-		seats = shares[i].seats(seats[:0], g.kind, topic.log)
-		topic.observe(seats, g, t.now)
+		buffer = inputs[i].partitions(buffer, g.kind, topic.log)
+		topic.observe(buffer, g, t.now)
 	}
-	return seats
+	return buffer
 }
 
-// keepUp holds on to the points that an unreadable group will need, and goes on
-// counting what is produced for it.
-func (g *groupState) keepUp() {
+// observeUnreadable keeps the part of each timeline that the group will need when it
+// can be read again, and goes on counting what is produced for it.
+func (g *groupState) observeUnreadable() {
 	for i := range g.topics {
 		topic := &g.topics[i]
-		for j := range topic.tracks {
-			if l := topic.partition(topic.tracks[j].Partition); l != nil && topic.tracks[j].Offset != Unknown {
+		for j := range topic.positions {
+			p := &topic.positions[j]
+			if l := topic.partition(p.partition); l != nil && p.offset != Unknown {
 				topic.produced += l.growth
-				l.lowest.lower(topic.tracks[j].oldest)
+				l.lowest.lower(p.oldest.Offset)
 			}
 		}
 	}
 }
 
-func (t *topicTrack) observe(seats []seat, g *groupState, now Millis) {
-	t.tracks = realign(t.tracks, seats,
-		func(t *track, s *seat) int { return cmp.Compare(t.Partition, s.Partition) },
-		func(*seat) track { return track{} })
-	for i := range seats {
-		track, l := &t.tracks[i], t.partition(seats[i].Partition)
-		track.owner = seats[i].owner
-		t.consumed += track.move(seats[i].Position, l, g, now)
-		if l == nil || track.Offset == Unknown {
-			continue
+func (t *groupTopic) observe(inputs []partitionInput, g *groupState, now Millis) {
+	t.positions = realign(t.positions, inputs,
+		func(p *positionState, in *partitionInput) int { return cmp.Compare(p.partition, in.Partition) },
+		func(*partitionInput) positionState { return positionState{} })
+	for i := range inputs {
+		p, l := &t.positions[i], t.partition(inputs[i].Partition)
+		p.owner = inputs[i].owner
+		t.consumed += p.move(inputs[i].Position, l, g, now)
+		if l != nil && p.offset != Unknown {
+			t.produced += l.growth
+			p.findOldest(l, now)
+			l.lowest.lower(p.oldest.Offset)
 		}
-		t.produced += l.growth
-		if track.oldest > l.End { // what was learned of a tail is void once the log is truncated
-			track.oldest, track.confirmed = 0, false
-		}
-		if first := max(track.Offset, l.Start); first > track.oldest {
-			track.oldest, track.confirmed, track.overtaken = first, false, first > track.Offset
-		}
-		l.lowest.lower(track.oldest)
-		track.date(l, now)
 	}
 }
 

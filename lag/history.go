@@ -70,8 +70,8 @@ func (h *History) Ago(d time.Duration) Sample {
 	at, later := h.Now.At.Add(-d), h.Now
 	for _, s := range slices.Backward(h.Past) {
 		if s.At < at {
-			share := float64(at-s.At) / float64(later.At-s.At)
-			mix := func(a, b int64) int64 { return a + int64(share*float64(b-a)) }
+			fraction := float64(at-s.At) / float64(later.At-s.At)
+			mix := func(a, b int64) int64 { return a + int64(fraction*float64(b-a)) }
 			return Sample{at, mix(s.Lag, later.Lag), mix(s.Consumed, later.Consumed), mix(s.Produced, later.Produced)}
 		}
 		later = s
@@ -98,10 +98,11 @@ func (h *History) catchUp(window time.Duration) time.Duration {
 	if now.Lag == 0 || recent.Consumed == now.Consumed {
 		return Unknown
 	}
-	// Lag falls at every commit, also of a reader that loses ground. So only samples
-	// just after a move count, and one must be beyond what their timing explains.
+	// Lag falls at every commit, even if the reader is losing ground, so only samples
+	// taken just after a commit are compared. Such a sample also holds what was produced
+	// between the commit and the collection, so a fall must be larger than that.
 	peak, from := h.Past[0], now.At.Add(-window)
-	fell := h.Span() < window/3 // a short look has nothing better to go by
+	fell := h.Span() < window/3 // a short history has no two such samples
 	for i, s := range h.Past[1:] {
 		if before := h.Past[i]; s.Consumed > before.Consumed {
 			fell = fell || s.Lag-(s.Produced-before.Produced) > now.Lag

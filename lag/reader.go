@@ -1,10 +1,13 @@
-// Package lag is the model and its rules. It does no I/O and reads no clock.
+// Package lag is the model, and works out its numbers. Like its sub-packages, it
+// does no I/O and reads no clock.
 //
 // Sources describe each consumer group or Spark query as a [Reader], and the
 // cluster describes each topic as a [Log]. A [Tracker] joins the two, remembers
-// what it saw, and yields an immutable [Snapshot], of which every output is a
-// view. Failure is a value: a reader or a partition that could not be read says
-// so itself and costs no other its numbers.
+// what it saw, and yields a [Snapshot]. Package verdict adds each reader's [Verdict].
+// From then on the snapshot never changes, and every output is a view of it.
+//
+// Failure is a value: a reader or a partition that could not be read says so
+// itself, and costs no other its numbers.
 package lag
 
 import "time"

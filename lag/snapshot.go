@@ -1,27 +1,18 @@
 package lag
 
 import (
-	"iter"
 	"slices"
 	"strings"
 	"time"
+
+	"lag_exporter/lag/instant"
 )
 
-// Millis is an instant in Unix milliseconds: a third the size of a time.Time,
-// which counts when there is one per position. Zero means never.
-type Millis int64
+// Millis is an instant in Unix milliseconds. Zero means never.
+type Millis = instant.Millis
 
 // MillisOf converts t.
 func MillisOf(t time.Time) Millis { return Millis(t.UnixMilli()) }
-
-// Time converts m.
-func (m Millis) Time() time.Time { return time.UnixMilli(int64(m)) }
-
-// Sub returns the time from earlier to m.
-func (m Millis) Sub(earlier Millis) time.Duration { return time.Duration(m-earlier) * time.Millisecond }
-
-// Add returns the instant d after m.
-func (m Millis) Add(d time.Duration) Millis { return m + Millis(d.Milliseconds()) }
 
 // Snapshot is one cluster at one moment. It never changes. Every offset, count
 // and duration in it is either right or [Unknown].
@@ -73,12 +64,11 @@ type Group struct {
 	Rebalancing bool
 	Rebalances  int // seen within the last three windows
 
-	Status   Status        // OK, Warn or Error; Unjudged if Err is set
-	Judged   bool          // every partition has a status
-	Patience time.Duration // how long records may wait on an unmoved position
-	Topics   []Topic       // by Name
+	Topics []Topic // by Name
 
-	rhythmKnown bool // Patience is more than a first guess
+	Verdict                   // its Status is OK, Warn, Error or Unjudged
+	Patience    time.Duration // how long records may wait on an unmoved position
+	RhythmKnown bool          // Patience is more than a first guess
 }
 
 // Lag returns the group's total lag, or Unknown if that lacks a part.
@@ -97,14 +87,6 @@ func (g *Group) Lag() int64 {
 		return Unknown
 	}
 	return sum
-}
-
-// SureStatus returns the group's status, but never OK while its total lag is not known.
-func (g *Group) SureStatus() Status {
-	if g.Status == OK && g.Lag() == Unknown {
-		return Unjudged
-	}
-	return g.Status
 }
 
 // TimeLag returns the largest time lag of the group's topics, or Unknown.
@@ -132,10 +114,12 @@ func (g *Group) Owner(p *Partition) *Member {
 // Topic is one group's standing in one topic.
 type Topic struct {
 	Name       string
-	Partitions []Partition // by ID; those that have a position or an owner
-	Width      int         // how many partitions the topic has; 0 if not known
-	Conditions Condition   // all that its partitions are in
-	Status     Status      // the highest of its partitions; Unjudged rather than OK if one is
+	Partitions []Partition       // by ID; those that have a position or an owner
+	Width      int               // how many partitions the topic has; 0 if not known
+	Conditions Condition         // all that its partitions are in
+	Rewinds    []RewoundPosition // of the positions that went back and have not regained their place
+	Since      Millis            // when the reader was first seen in it; a recreated topic or wiped checkpoint begins anew
+	Verdict                      // its Status is the highest of its partitions
 
 	Offsets    int64         // sum of positions
 	Lag        int64         // sum
@@ -172,8 +156,12 @@ type Partition struct {
 	ID         int32
 	Owner      int32 // index in Group.Owners, or Unknown
 	Conditions Condition
+	Expired    bool // records were deleted before they were read
 	Status     Status
 }
+
+// Waiting reports whether a record waits to be read. Transaction markers do not count.
+func (p *Partition) Waiting() bool { return p.Lag > 0 && !p.Conditions.Has(OnlyMarkers|MaybeMarker) }
 
 // Commit is a position that has been left.
 type Commit struct {
@@ -182,46 +170,9 @@ type Commit struct {
 	At     Millis // when it was first seen
 }
 
-// Condition is a set of reasons to read a partition's numbers with care.
-type Condition uint16
-
-// The conditions; docs/conditions.md explains each.
-const (
-	AheadOfLog Condition = 1 << iota
-	Uncommitted
-	StaleEnd
-	UnknownEnd
-	MissingTopic
-	OnlyMarkers
-	MaybeMarker
-	OpenTransaction
-	Unowned
-	TimeUnknown
-)
-
-var conditionNames = [...]string{
-	"ahead_of_log", "uncommitted", "stale_end", "unknown_end", "missing_topic",
-	"only_markers", "maybe_marker", "open_transaction", "unowned", "time_unknown",
-}
-
-// Has reports whether c holds any of some.
-func (c Condition) Has(some Condition) bool { return c&some != 0 }
-
-// All yields each condition in c with its name.
-func (c Condition) All() iter.Seq2[Condition, string] {
-	return func(yield func(Condition, string) bool) {
-		for i, name := range conditionNames {
-			if one := Condition(1 << i); c.Has(one) && !yield(one, name) {
-				return
-			}
-		}
-	}
-}
-
-func (c Condition) String() string {
-	var names []string
-	for _, name := range c.All() {
-		names = append(names, name)
-	}
-	return strings.Join(names, ",")
+// RewoundPosition is a position that went back.
+type RewoundPosition struct {
+	Partition int32
+	From      int64 // where it had been
+	At        Millis
 }

@@ -7,12 +7,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Tracker remembers the readers and logs of one cluster. A collection calls
-// [Tracker.Wanted], [Tracker.Observe] and [Tracker.Snapshot], in that order.
-// At any time, and from any goroutine, the questions that Observe raised may be
-// taken and answered; the next snapshot is the better for it.
+// [Tracker.Wanted], [Tracker.Observe] and [Tracker.Advance], once each and in that
+// order. The follow-ups that Observe queues may be taken and answered at any time,
+// from any goroutine; an answer that comes after Advance serves the next collection.
 type Tracker struct {
 	mu     sync.Mutex
 	policy Policy
@@ -20,13 +21,14 @@ type Tracker struct {
 
 	groups map[string]*groupState
 	sorted []*groupState // by name
-	topics map[string]*topicLog
-	agenda map[int32]*agenda // by leader
+	topics map[string]*topicState
+
+	pendingByLeader map[int32]*leaderQueue
 }
 
 // NewTracker returns a tracker that has seen nothing.
 func NewTracker(policy Policy) *Tracker {
-	t := &Tracker{groups: map[string]*groupState{}, topics: map[string]*topicLog{}}
+	t := &Tracker{groups: map[string]*groupState{}, topics: map[string]*topicState{}}
 	t.SetPolicy(policy)
 	return t
 }
@@ -74,13 +76,16 @@ func (t *Tracker) Wanted(readers []Reader) []string {
 	return slices.Sorted(maps.Keys(wanted))
 }
 
+// maxClockStepBack is how far the clock may be set back before all history is dropped.
+const maxClockStepBack = time.Minute
+
 // Observe takes in one collection: every reader that exists, each ID once, and
 // the logs read after them. What it is not given is forgotten.
 func (t *Tracker) Observe(now Millis, readers []Reader, logs []Log) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// After the clock is set back, all that is remembered would lie in the future.
-	if t.now.Sub(now) > stampSlack {
+	if t.now.Sub(now) > maxClockStepBack {
 		clear(t.groups)
 		clear(t.topics)
 		t.sorted, t.now = nil, 0
@@ -88,7 +93,7 @@ func (t *Tracker) Observe(now Millis, readers []Reader, logs []Log) {
 	t.now = max(now, t.now+1) // two collections never share an instant
 	t.observeLogs(logs)
 	t.observeReaders(readers)
-	t.plan()
+	t.queueFollowUps()
 }
 
 func (t *Tracker) observeLogs(logs []Log) {
@@ -96,12 +101,12 @@ func (t *Tracker) observeLogs(logs []Log) {
 		log := &logs[i]
 		topic := t.topics[log.Topic]
 		if topic == nil || topic.recreated(log) {
-			topic = &topicLog{name: log.Topic}
+			topic = &topicState{name: log.Topic}
 			t.topics[log.Topic] = topic
 		}
 		topic.observe(log, t.now, t.policy.Window)
 	}
-	maps.DeleteFunc(t.topics, func(_ string, topic *topicLog) bool { return topic.seenAt != t.now })
+	maps.DeleteFunc(t.topics, func(_ string, topic *topicState) bool { return topic.seenAt != t.now })
 }
 
 func (t *Tracker) observeReaders(readers []Reader) {
@@ -124,38 +129,38 @@ func (t *Tracker) observeReaders(readers []Reader) {
 		maps.DeleteFunc(t.groups, func(_ string, g *groupState) bool { return g.reader == nil })
 		t.sorted = slices.SortedFunc(maps.Values(t.groups), func(a, b *groupState) int { return strings.Compare(a.name, b.name) })
 	}
-	t.eachShare(func(_ int, groups []*groupState) {
-		var seats []seat
+	t.inParallel(func(_ int, groups []*groupState) {
+		var buffer []partitionInput
 		for _, g := range groups {
-			seats = t.observeReader(g, seats)
+			buffer = t.observeReader(g, buffer)
 			g.reader = nil
 		}
 	})
 }
 
-// eachShare divides the groups among the cores. work may change only its own groups.
-func (t *Tracker) eachShare(work func(from int, groups []*groupState)) {
-	size := max(len(t.sorted)/runtime.GOMAXPROCS(0)+1, leastShare)
-	var shares sync.WaitGroup
+// inParallel divides the groups among the cores. work may change only its own groups.
+func (t *Tracker) inParallel(work func(from int, groups []*groupState)) {
+	size := max(len(t.sorted)/runtime.GOMAXPROCS(0)+1, minGroupsPerGoroutine)
+	var parts sync.WaitGroup
 	for from := size; from < len(t.sorted); from += size {
-		shares.Go(func() { work(from, t.sorted[from:min(from+size, len(t.sorted))]) })
+		parts.Go(func() { work(from, t.sorted[from:min(from+size, len(t.sorted))]) })
 	}
 	work(0, t.sorted[:min(size, len(t.sorted))])
-	shares.Wait()
+	parts.Wait()
 }
 
-// leastShare is the fewest groups that are worth a goroutine.
-const leastShare = 64
+const minGroupsPerGoroutine = 64
 
-// Snapshot judges what has been observed. The caller fills in the cluster's
-// name and health before anyone else sees it.
-func (t *Tracker) Snapshot() *Snapshot {
+// Advance ends a collection. It adds the present lag to each reader's history, and
+// returns the numbers. The caller completes the snapshot before anyone else sees it:
+// with the section on the cluster, and with verdicts.
+func (t *Tracker) Advance() *Snapshot {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s := &Snapshot{At: t.now, Groups: make([]Group, len(t.sorted)), Logs: make([]LogEnd, 0, len(t.topics))}
-	t.eachShare(func(from int, groups []*groupState) {
+	t.inParallel(func(from int, groups []*groupState) {
 		for i, g := range groups {
-			g.judge(&s.Groups[from+i], t.now)
+			g.measure(&s.Groups[from+i], t.now)
 		}
 	})
 	for _, topic := range t.topics {
@@ -165,7 +170,7 @@ func (t *Tracker) Snapshot() *Snapshot {
 	return s
 }
 
-func (t *topicLog) endSum() int64 {
+func (t *topicState) endSum() int64 {
 	if len(t.partitions) == 0 {
 		return Unknown
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"lag_exporter/internal/output/view"
-	"lag_exporter/lag"
+	"lag_exporter/lag/words"
 )
 
 const (
@@ -79,7 +79,7 @@ func (o *Options) firstLook(ctx context.Context, source view.Source) (*report, e
 		if undated == 0 || undated == before && time.Since(began) < slowLook || time.Now().After(deadline) {
 			return r, nil
 		}
-		o.progress("Finding the time lag of " + lag.Plural(undated, "partition") + "…")
+		o.progress("Finding the time lag of " + words.Plural(undated, "partition") + "…")
 		before = undated
 	}
 }
@@ -87,7 +87,7 @@ func (o *Options) firstLook(ctx context.Context, source view.Source) (*report, e
 // wait lets the sample's time pass.
 func (o *Options) wait(ctx context.Context) {
 	for end := time.Now().Add(o.Sample); time.Now().Before(end) && ctx.Err() == nil; {
-		o.progress("Sampling: " + lag.Brief(time.Until(end)) + " left")
+		o.progress("Sampling: " + words.Brief(time.Until(end)) + " left")
 		pause(ctx, min(time.Until(end), time.Second))
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"lag_exporter/internal/output/view"
 	"lag_exporter/lag"
+	"lag_exporter/lag/diagnosis"
 )
 
 // The JSON format, as docs/describe.md gives it. A nil pointer is a value that is not known.
@@ -49,11 +50,11 @@ type jsonQuery struct {
 }
 
 type jsonFinding struct {
-	Cause    lag.Cause `json:"cause"`
-	Topic    string    `json:"topic"`
-	Summary  string    `json:"summary"`
-	Evidence string    `json:"evidence"`
-	Next     string    `json:"next"`
+	Cause    diagnosis.Cause `json:"cause"`
+	Topic    string          `json:"topic"`
+	Summary  string          `json:"summary"`
+	Evidence string          `json:"evidence"`
+	Next     string          `json:"next"`
 }
 
 type jsonStanding struct {
@@ -123,7 +124,7 @@ func (o *Options) jsonGroup(r *view.Row) jsonGroup {
 	}
 	for i := range r.Topics {
 		t := &r.Topics[i]
-		topic := jsonTopic{Topic: t.Name, jsonStanding: standing(r, t.Status, t.Lag, t.MaxTimeLag, t.Conditions), Headroom: seconds(t.Headroom)}
+		topic := jsonTopic{Topic: t.Name, jsonStanding: standing(t.Status, t.Lag, t.MaxTimeLag, t.Conditions), Headroom: seconds(t.Headroom)}
 		if len(o.Groups) > 0 {
 			topic.Partitions = jsonPartitions(r, t)
 		}
@@ -136,7 +137,7 @@ func jsonPartitions(r *view.Row, t *lag.Topic) []jsonPartition {
 	partitions := make([]jsonPartition, len(t.Partitions))
 	for i := range t.Partitions {
 		p := &t.Partitions[i]
-		partitions[i] = jsonPartition{p.ID, known(p.Offset), known(p.End), standing(r, p.Status, p.Lag, p.TimeLag, p.Conditions), nil}
+		partitions[i] = jsonPartition{p.ID, known(p.Offset), known(p.End), standing(p.Status, p.Lag, p.TimeLag, p.Conditions), nil}
 		if m := r.Owner(p); m != nil {
 			partitions[i].Owner = &jsonOwner{m.ID, m.ClientID, m.Host}
 		}
@@ -144,8 +145,8 @@ func jsonPartitions(r *view.Row, t *lag.Topic) []jsonPartition {
 	return partitions
 }
 
-func standing(r *view.Row, status lag.Status, offsets int64, timeLag time.Duration, conditions lag.Condition) jsonStanding {
-	s := jsonStanding{word(view.Status(r.StatusOf(status, timeLag))), known(offsets), seconds(timeLag), []string{}}
+func standing(status lag.Status, offsets int64, timeLag time.Duration, conditions lag.Condition) jsonStanding {
+	s := jsonStanding{word(view.Status(status)), known(offsets), seconds(timeLag), []string{}}
 	for _, name := range conditions.All() {
 		s.Conditions = append(s.Conditions, name)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"lag_exporter/internal/output/view"
 	"lag_exporter/lag"
+	"lag_exporter/lag/words"
 )
 
 func (o *Options) text(r *report) []byte {
@@ -88,7 +89,7 @@ func (o *Options) group(p *printer, r *view.Row) {
 		fact("Produced", plain, view.Rate(pace.Produced))
 		fact("Consumed", plain, view.Rate(pace.Consumed))
 		if catchUp != lag.Unknown {
-			fact("Catches up", plain, "in "+lag.Brief(catchUp))
+			fact("Catches up", plain, "in "+words.Brief(catchUp))
 		}
 	}
 	if q := r.Query; q != nil {
@@ -125,10 +126,10 @@ func partitionCells(r *view.Row) [][]cell {
 		t := &r.Topics[i]
 		for j := range t.Partitions {
 			p := &t.Partitions[j]
-			status, owner := r.StatusOf(p.Status, p.TimeLag), cmp.Or(r.Owner(p), &lag.Member{})
+			status, owner := p.Status, cmp.Or(r.Owner(p), &lag.Member{})
 			cells = append(cells, []cell{
 				{text: r.Name}, {text: t.Name}, number(int64(p.ID)), number(p.Offset), number(p.End), number(p.Lag),
-				duration(p.TimeLag, false), {view.Status(status), verdictStyles[view.VerdictOf(status)]},
+				duration(p.TimeLag, false), {view.Status(status), verdictStyles[view.VerdictOf(lag.Verdict{Status: status})]},
 				{text: cmp.Or(owner.Host, view.None)}, {text: cmp.Or(owner.ClientID, view.None)}, {cmp.Or(owner.ID, view.None), faint},
 				{text: cmp.Or(p.Conditions.String(), view.None)},
 			})

@@ -13,6 +13,7 @@ import (
 
 	"lag_exporter/internal/output/view"
 	"lag_exporter/lag"
+	"lag_exporter/lag/words"
 )
 
 // State is the outcome as a Nagios plugin reports it, and the exit code.
@@ -68,7 +69,7 @@ func (t *Threshold) exceededBy(r *view.Row) string {
 	case t.Lag != nil && atLeast > *t.Lag:
 		return fmt.Sprintf("has a lag of %d, above %d", atLeast, *t.Lag)
 	case t.TimeLag != nil && r.TimeLag > *t.TimeLag:
-		return fmt.Sprintf("is %s behind, above %s", lag.Brief(r.TimeLag), lag.Brief(*t.TimeLag))
+		return fmt.Sprintf("is %s behind, above %s", words.Brief(r.TimeLag), words.Brief(*t.TimeLag))
 	}
 	return ""
 }
@@ -108,7 +109,7 @@ func (o *Options) judge(r *report) (State, string) {
 	if o.checking() && !slices.ContainsFunc(r.rows, func(row *view.Row) bool { return row.Lag != lag.Unknown }) {
 		return Unknown, "no group with a position is visible"
 	}
-	return OK, lag.Plural(len(r.rows), "group") + " within the thresholds"
+	return OK, words.Plural(len(r.rows), "group") + " within the thresholds"
 }
 
 // doubt says why the group is not known to be within the thresholds, or is empty.

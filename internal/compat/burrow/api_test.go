@@ -20,6 +20,7 @@ import (
 	"github.com/prometheus/common/promslog"
 
 	"lag_exporter/lag"
+	"lag_exporter/lag/verdict"
 )
 
 const began lag.Millis = 1_700_000_000_500
@@ -48,9 +49,11 @@ func reader(id, topic string, offsets ...int64) lag.Reader {
 func snapshotOf(logs []lag.Log, rounds ...[]lag.Reader) *lag.Snapshot {
 	tracker := lag.NewTracker(lag.Policy{})
 	var s *lag.Snapshot
+	var judge verdict.Judge
 	for i, readers := range rounds {
 		tracker.Observe(began.Add(time.Duration(i)*10*time.Second), readers, logs)
-		s = tracker.Snapshot()
+		s = tracker.Advance()
+		judge.Judge(s)
 	}
 	return s
 }

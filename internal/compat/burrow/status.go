@@ -44,13 +44,13 @@ func StatusOf(s *lag.Snapshot, g *lag.Group, allPartitions bool) GroupStatus {
 }
 
 // GroupVerdict returns OK, Warn, Error or Unknown.
-func GroupVerdict(g *lag.Group) Status { return cmp.Or(Status(g.SureStatus()), Unknown) }
+func GroupVerdict(g *lag.Group) Status { return cmp.Or(Status(g.Status), Unknown) }
 
 func partitionVerdict(p *lag.Partition) Status {
 	if p.Conditions.Has(lag.UnknownEnd | lag.MissingTopic) {
 		return Unknown
 	}
-	return max(Status(p.Status), OK) // one that is not judged yet is OK, and incomplete
+	return max(Status(p.Status), OK) // one that is not judged yet is not listed, and is incomplete
 }
 
 func isComplete(p *lag.Partition) bool {

@@ -148,18 +148,18 @@ func TestThresholdOneReportsHealthyGroupsWithoutAnIncident(t *testing.T) {
 }
 
 func TestAnIncidentOutlastsNotKnowing(t *testing.T) {
-	with := func(c lag.Condition) *lag.Snapshot {
-		s := only(lag.OK)
-		s.Groups[0].Topics[0].Conditions = c
+	with := func(d lag.Doubt) *lag.Snapshot {
+		s := only(lag.Unjudged)
+		s.Groups[0].Doubt = d
 		return s
 	}
 	simulate(t, []Config{{Name: "n"}}, func(w *world) {
 		w.expect(1, only(lag.Stop), "n open g ERR")
 		w.expect(90, snapshot(lag.Group{ID: "g", Name: "g", Err: errDown}))
 		w.expect(90, only(lag.Unjudged))
-		w.expect(90, with(lag.StaleEnd))
-		w.expect(90, with(lag.UnknownEnd))
-		w.expect(90, with(lag.MissingTopic))
+		w.expect(90, with(lag.Stale))
+		w.expect(90, with(lag.Unreadable))
+		w.expect(90, with(lag.TopicGone))
 		w.expect(90, &lag.Snapshot{Cluster: "prod", Err: errDown})
 		w.expect(1, snapshot(), "n close g NOTFOUND")
 		equal(t, w.ids[1], w.ids[0])
@@ -169,6 +169,7 @@ func TestAnIncidentOutlastsNotKnowing(t *testing.T) {
 func TestADeletedTopicDoesNotHoldAnIncidentOpen(t *testing.T) {
 	s := only(lag.OK)
 	s.Groups[0].Topics = append(s.Groups[0].Topics, lag.Topic{Name: "retired", Conditions: lag.MissingTopic, Lag: lag.Unknown})
+	s.Groups[0].Verdict = lag.Verdict{Doubt: lag.TopicGone}
 	simulate(t, []Config{{Name: "n"}}, func(w *world) {
 		w.expect(1, only(lag.Stop), "n open g ERR")
 		w.expect(1, s, "n close g OK")

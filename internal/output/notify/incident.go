@@ -46,24 +46,13 @@ func (i *incident) due(n *notifier, status lag.Status, now time.Time, waiting bo
 	return status > last.worst || !waiting && now.Sub(last.at) >= n.SendInterval
 }
 
-// verdict returns a group's status, but OK only on fresh numbers for all that it reads.
+// verdict returns a group's status. A topic that is gone will never have a status,
+// so it does not hold an incident open if the group's other topics are OK.
 func verdict(g *lag.Group) lag.Status {
-	if g.Status != lag.OK {
-		return g.Status
+	if g.Doubt == lag.TopicGone && g.Status == lag.Unjudged && slices.ContainsFunc(g.Topics, func(t lag.Topic) bool { return t.Status == lag.OK }) {
+		return lag.OK
 	}
-	missing := 0
-	for i := range g.Topics {
-		switch t := &g.Topics[i]; {
-		case t.Conditions.Has(lag.MissingTopic):
-			missing++ // it will never have a status, and must not hold the incident open
-		case t.Status == lag.Unjudged || t.Conditions.Has(lag.StaleEnd|lag.UnknownEnd):
-			return lag.Unjudged
-		}
-	}
-	if missing > 0 && missing == len(g.Topics) {
-		return lag.Unjudged
-	}
-	return lag.OK
+	return g.Status
 }
 
 // gone reports whether a group that a reachable cluster lacks is known to be gone.

@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"lag_exporter/lag"
+	"lag_exporter/lag/diagnosis"
 )
 
 // Source gives a snapshot of each cluster.
 type Source func(context.Context) ([]*lag.Snapshot, error)
 
-// Verdict is a group's status, with the two reasons for having none told apart.
-// A worse one is larger.
+// Verdict is a [lag.Verdict] as people are shown it. A worse one is larger.
 type Verdict int
 
 // The verdicts.
@@ -31,44 +31,43 @@ const (
 
 func (v Verdict) String() string { return [...]string{"OK", None, "WARN", "UNKNOWN", "ERR"}[v] }
 
+// VerdictOf returns how to show v.
+func VerdictOf(v lag.Verdict) Verdict {
+	switch {
+	case v.Status >= lag.Error:
+		return Error
+	case v.Status == lag.Warn:
+		return Warn
+	case v.Status == lag.OK:
+		return OK
+	case v.Doubt > lag.NoDoubt && v.Doubt != lag.TooEarly:
+		return Unreadable
+	}
+	return Unjudged
+}
+
 // Row is one group, with what is worked out once to show and sort it.
 type Row struct {
 	*lag.Group
 	Cluster  string
 	At       lag.Millis
 	Verdict  Verdict
-	Findings []lag.Finding
+	Findings []diagnosis.Finding
 	Lag      int64
 	TimeLag  time.Duration
 
 	Incomplete bool // its positions, or one of its log ends, could not be read
 	Undated    bool // some record that waits has no time yet, so TimeLag is a lower bound
-
-	early bool // it is behind, and has not been watched for a window
 }
 
 // NewRow returns the row of g, a group of s.
 func NewRow(s *lag.Snapshot, g *lag.Group) *Row {
-	r := &Row{Group: g, Cluster: s.Cluster, At: s.At, Findings: g.Diagnose(s.At), Lag: g.Lag(), TimeLag: g.TimeLag()}
+	r := &Row{Group: g, Cluster: s.Cluster, At: s.At, Verdict: VerdictOf(g.Verdict), Findings: diagnosis.Of(g, s.At), Lag: g.Lag(), TimeLag: g.TimeLag()}
 	r.Incomplete = g.Err != nil
-	span, behind := r.Span(), len(r.Findings) > 0
 	for i := range g.Topics {
 		t := &g.Topics[i]
 		r.Incomplete = r.Incomplete || t.Conditions.Has(lag.UnknownEnd|lag.MissingTopic|lag.StaleEnd)
 		r.Undated = r.Undated || t.Conditions.Has(lag.TimeUnknown|lag.UnknownEnd|lag.MissingTopic)
-		behind = behind || t.MaxTimeLag > span && t.MaxLag > g.Settings.AllowedLag
-	}
-	// One move earns an OK, but falling behind takes a window to show.
-	r.early = behind && span < g.Settings.Window
-	switch {
-	case g.Status == lag.Error:
-		r.Verdict = Error
-	case r.Incomplete:
-		r.Verdict = Unreadable
-	case g.Status == lag.Warn:
-		r.Verdict = Warn
-	case !g.Judged || r.early:
-		r.Verdict = Unjudged
 	}
 	return r
 }
@@ -95,7 +94,7 @@ func (r *Row) rank() int {
 	if r.Verdict >= Warn {
 		rank = int(r.Verdict)
 	}
-	if slices.ContainsFunc(r.Findings, func(f lag.Finding) bool { return f.Cause == lag.DataExpiring }) {
+	if slices.ContainsFunc(r.Findings, func(f diagnosis.Finding) bool { return f.Cause == diagnosis.DataExpiring }) {
 		return 2*rank + 1
 	}
 	return 2 * rank
@@ -104,15 +103,6 @@ func (r *Row) rank() int {
 // moreBehind orders by time lag as it is shown, in seconds, and then by lag.
 func moreBehind(timeA, timeB time.Duration, lagA, lagB int64) int {
 	return cmp.Or(cmp.Compare(timeB/time.Second, timeA/time.Second), cmp.Compare(lagB, lagA))
-}
-
-// StatusOf returns the status to show for one of the group's topics or
-// partitions, given its own status and time lag.
-func (r *Row) StatusOf(s lag.Status, timeLag time.Duration) lag.Status {
-	if r.early && s == lag.OK && timeLag != 0 {
-		return lag.Unjudged
-	}
-	return s
 }
 
 // Worse orders topics or partitions, the worst first.

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"lag_exporter/lag"
+	"lag_exporter/lag/words"
 )
 
 // None stands for a value that is not known.
@@ -44,9 +45,9 @@ func Duration(d time.Duration, atLeast bool) string {
 	case d < 0:
 		return None
 	case atLeast:
-		return "≥" + lag.Brief(d)
+		return "≥" + words.Brief(d)
 	}
-	return lag.Brief(d)
+	return words.Brief(d)
 }
 
 // Rate writes offsets per second, if they are known.
@@ -54,7 +55,7 @@ func Rate(rate float64) string {
 	if rate < 0 {
 		return None
 	}
-	return lag.Rate(rate)
+	return words.Rate(rate)
 }
 
 // Status writes the status of a topic or partition.
@@ -63,11 +64,6 @@ func Status(s lag.Status) string {
 		return None
 	}
 	return s.String()
-}
-
-// VerdictOf returns the verdict that a partition of that status gives its group.
-func VerdictOf(s lag.Status) Verdict {
-	return [...]Verdict{lag.Unjudged: Unjudged, lag.OK: OK, lag.Warn: Warn, lag.Error: Error}[min(s, lag.Error)]
 }
 
 var kinds = map[lag.Kind]string{
@@ -81,7 +77,7 @@ func (r *Row) About() string {
 		about += ", " + r.State
 	}
 	if r.Members > 0 {
-		about += ", " + lag.Plural(r.Members, "member")
+		about += ", " + words.Plural(r.Members, "member")
 	}
 	return about
 }
@@ -91,5 +87,5 @@ func (r *Row) Batch(id int64, at time.Time) string {
 	if id == lag.Unknown {
 		return "no batch yet"
 	}
-	return "batch " + Count(id) + ", " + lag.Brief(r.At.Time().Sub(at)) + " ago"
+	return "batch " + Count(id) + ", " + words.Brief(r.At.Time().Sub(at)) + " ago"
 }

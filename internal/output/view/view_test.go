@@ -18,16 +18,9 @@ func verdicts(s *lag.Snapshot) string {
 	return strings.Join(words, " ")
 }
 
-func TestWorstComesFirstWithOrWithoutAStatus(t *testing.T) {
+func TestWorstComesFirst(t *testing.T) {
 	if got, want := verdicts(viewtest.Shop().After(20*time.Minute)), "stopped=ERR denied=UNKNOWN slow=WARN healthy=OK"; got != want {
-		t.Errorf("with history: got %s, want %s", got, want)
-	}
-	// The slow group has moved, which alone would make it OK. A search finds its lag to be older than the history.
-	s := viewtest.Shop().After(0)
-	slow := s.Group("slow")
-	slow.Topics[0].MaxLag, slow.Topics[0].MaxTimeLag = 1000, 3*time.Minute
-	if got, want := verdicts(s), "denied=UNKNOWN slow=- healthy=OK stopped=OK"; got != want || !slow.Judged {
-		t.Errorf("without: got %s, want %s", got, want)
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"lag_exporter/internal/output/view"
 	"lag_exporter/lag"
+	"lag_exporter/lag/words"
 )
 
 // Lines are drawn in a square of 100, which the style stretches.
@@ -93,7 +94,7 @@ func newChart(span time.Duration, bottom, top float64, lines ...[]float64) *char
 	}
 	step := roundStep((top - bottom) / 4)
 	first, last := math.Floor(bottom/step), math.Ceil(top/step)
-	c := &chart{Oldest: lag.Brief(span), Middle: lag.Brief(span / 2)}
+	c := &chart{Oldest: words.Brief(span), Middle: words.Brief(span / 2)}
 	for n := last; n >= first; n-- {
 		c.Ticks = append(c.Ticks, humanize.Commaf(math.Round(n*step*1e6)/1e6))
 	}

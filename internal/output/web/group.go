@@ -9,6 +9,7 @@ import (
 
 	"lag_exporter/internal/output/view"
 	"lag_exporter/lag"
+	"lag_exporter/lag/diagnosis"
 )
 
 // How many of a group's findings, and of its topics and members, are shown, the
@@ -18,7 +19,7 @@ const mostFindings, mostRows = 4, 20
 type group struct {
 	frame
 	Row                 *view.Row
-	Findings            []lag.Finding
+	Findings            []diagnosis.Finding
 	MoreFindings        int
 	Headroom            time.Duration
 	InFlight            int64

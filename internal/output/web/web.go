@@ -19,6 +19,7 @@ import (
 
 	"lag_exporter/internal/output/view"
 	"lag_exporter/lag"
+	"lag_exporter/lag/words"
 )
 
 var (
@@ -42,7 +43,7 @@ var (
 		"count":    view.Count,
 		"duration": view.Duration,
 		"rate":     view.Rate,
-		"plural":   lag.Plural,
+		"plural":   words.Plural,
 		"badge":    badgeOf,
 		"status":   statusBadge,
 		"link":     groupLink,
@@ -122,7 +123,7 @@ var badges = [...]badge{
 func badgeOf(v view.Verdict) badge { return badges[v] }
 
 func statusBadge(s lag.Status) badge {
-	b := badges[view.VerdictOf(s)]
+	b := badges[view.VerdictOf(lag.Verdict{Status: s})]
 	if s > lag.Error {
 		b.Label = s.String()
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"lag_exporter/lag"
+	"lag_exporter/lag/verdict"
 )
 
 const (
@@ -35,6 +36,7 @@ type Cluster struct {
 	Groups []Group
 
 	tracker *lag.Tracker
+	judge   verdict.Judge
 	steps   int64
 }
 
@@ -73,7 +75,8 @@ func (c *Cluster) step() *lag.Snapshot {
 	}
 	c.steps++
 	c.tracker.Observe(now, readers, logs)
-	s := c.tracker.Snapshot()
+	s := c.tracker.Advance()
+	c.judge.Judge(s)
 	s.Cluster = c.Name
 	return s
 }

@@ -1,4 +1,4 @@
-package lag
+package verdict
 
 // trend tells whether a moving reader falls behind. It follows the lowest lag
 // just after a move in each third of the window, which a sawtooth cannot hide.

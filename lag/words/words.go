@@ -1,4 +1,5 @@
-package lag
+// Package words writes numbers and lists for people, the same way in every output.
+package words
 
 import (
 	"fmt"
@@ -9,18 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-func listed(ps []*Partition) string {
-	ids := make([]string, len(ps))
-	for i, p := range ps {
-		ids[i] = fmt.Sprint(p.ID)
-	}
-	if len(ids) == 1 {
-		return "partition " + ids[0]
-	}
-	return "partitions " + abridged(ids)
-}
-
-func abridged(items []string) string {
+// Abridged joins the first few items, and counts the others.
+func Abridged(items []string) string {
 	const most = 5
 	if len(items) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)

@@ -1,27 +1,11 @@
-package lag
+package verdict
 
 import (
 	"slices"
 	"time"
+
+	"lag_exporter/lag"
 )
-
-// Status is a verdict, with Burrow's words and codes.
-type Status uint8
-
-// A partition is OK, Warn, Stop, Stall or Rewind. A group is OK, Warn or Error.
-const (
-	Unjudged Status = iota // too little is known
-	OK
-	Warn
-	Error
-	Stop
-	Stall
-	Rewind
-)
-
-func (s Status) String() string {
-	return [...]string{"UNKNOWN", "OK", "WARN", "ERR", "STOP", "STALL", "REWIND"}[s]
-}
 
 // facts is all that the verdict on one partition rests on.
 type facts struct {
@@ -40,44 +24,44 @@ type facts struct {
 	groupMoving bool // the group has been seen to move
 }
 
-func (f *facts) verdict() Status {
+func (f *facts) verdict() lag.Status {
 	overdue := f.waited >= f.patience
 	switch {
 	case f.ahead >= f.window/5:
-		return Rewind
+		return lag.Rewind
 	case f.expiring && !f.owned && f.unmoved >= f.patience:
-		return Stop
+		return lag.Stop
 	case f.expiring && !f.groupMoving && f.unmoved < f.patience:
-		return Unjudged // most likely long dead, and must not pass for healthy first
+		return lag.Unjudged // most likely long dead, and must not pass for healthy first
 	case !f.behind:
-		return OK
+		return lag.OK
 	case overdue && f.blocked:
-		return Warn
+		return lag.Warn
 	case overdue && f.owned:
-		return Stall
+		return lag.Stall
 	case overdue:
-		return Stop
+		return lag.Stop
 	case f.rewound >= f.window/5 && f.rewound < f.window:
-		return Rewind
+		return lag.Rewind
 	case f.rising || f.expiring:
-		return Warn
+		return lag.Warn
 	case !f.groupMoving:
-		return Unjudged
+		return lag.Unjudged
 	}
-	return OK
+	return lag.OK
 }
 
 // rhythm is how long a group has let records wait before its recent moves.
 type rhythm struct {
 	waits   []time.Duration // one per collection that saw a move, oldest first
-	movedAt Millis
+	movedAt lag.Millis
 }
 
 const rhythmWaits = 9
 
 // moved takes in a move. The wait before a position's first may have begun
 // unobserved, so it can only lengthen another.
-func (r *rhythm) moved(wait time.Duration, first bool, now Millis) {
+func (r *rhythm) moved(wait time.Duration, first bool, now lag.Millis) {
 	if len(r.waits) > 0 && (first || r.movedAt == now) {
 		last := &r.waits[len(r.waits)-1]
 		*last, r.movedAt = max(*last, wait), now
@@ -91,7 +75,7 @@ func (r *rhythm) moved(wait time.Duration, first bool, now Millis) {
 
 // patience returns how long records may wait on an unmoved position, and
 // whether that is more than a first guess.
-func (r *rhythm) patience(s *Settings, q *Query) (time.Duration, bool) {
+func (r *rhythm) patience(s *lag.Settings, q *lag.Query) (time.Duration, bool) {
 	switch {
 	case s.Patience > 0:
 		return s.Patience, true

@@ -1,15 +1,19 @@
-package lag
+package verdict_test
 
 import (
 	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
+
+	"lag_exporter/lag"
+	"lag_exporter/lag/lagtest"
+	"lag_exporter/lag/verdict"
 )
 
 // simulation runs one reader second by second, and collects as scrapers would.
 type simulation struct {
-	*world
+	*lagtest.World
 	rng      *rand.Rand
 	second   int
 	read     int64 // how far the reader has got
@@ -18,8 +22,8 @@ type simulation struct {
 
 // step produces and reads for one second, and commits every so many.
 func (s *simulation) step(produced int, speed int64, commitEvery int) {
-	s.produce(produced)
-	s.read = min(s.read+speed, s.end())
+	s.Produce(produced)
+	s.read = min(s.read+speed, s.End())
 	if s.second%commitEvery == 0 {
 		s.readUpTo = s.read
 	}
@@ -37,13 +41,13 @@ const (
 // verdicts says what a scenario must show: nothing but OK before the fault, and
 // then want, from by seconds after it at the latest until until seconds after it.
 type verdicts struct {
-	want          Status
+	want          lag.Status
 	after, by     int // it must not show before the one, and must by the other
 	until, okFrom int // 0 if it lasts; else OK again from okFrom
 }
 
 type scenario struct {
-	settings Settings
+	settings lag.Settings
 	second   func(*simulation)
 	verdicts
 }
@@ -60,14 +64,14 @@ func healthyThen(then func(*simulation)) func(*simulation) {
 
 var scenarios = map[string]scenario{
 	"steady":              {second: func(s *simulation) { s.step(s.jitter(10), ample, 5) }},
-	"commits every 10 ms": {second: func(s *simulation) { s.step(s.jitter(10), ample, 1); s.produce(1) }},
+	"commits every 10 ms": {second: func(s *simulation) { s.step(s.jitter(10), ample, 1); s.Produce(1) }},
 	"commits every 53 s":  {second: func(s *simulation) { s.step(10, ample, 53) }},
 	"commits every 10 minutes": {
 		second: func(s *simulation) { s.step(s.jitter(10), ample, 10*minute) },
 	},
 	"steady with constant lag": {second: func(s *simulation) {
 		if s.second == 0 {
-			s.produce(5000)
+			s.Produce(5000)
 		}
 		n := s.jitter(10)
 		s.step(n, int64(n), 53)
@@ -88,19 +92,19 @@ var scenarios = map[string]scenario{
 	}},
 	"draining a backlog": {second: func(s *simulation) {
 		if s.second == 0 {
-			s.produce(20_000)
+			s.Produce(20_000)
 		}
 		s.step(s.jitter(10), 14, 5)
 	}},
 	"trailing marker": {second: healthyThen(func(s *simulation) {
 		if s.second == fault {
 			s.step(0, ample, 1)
-			s.mark()
+			s.Mark()
 		}
 	})},
 	"commits the last offset rather than the next, with an allowed lag": {
-		settings: Settings{AllowedLag: 1},
-		second:   healthyThen(func(s *simulation) { s.readUpTo = s.end() - 1 }),
+		settings: lag.Settings{AllowedLag: 1},
+		second:   healthyThen(func(s *simulation) { s.readUpTo = s.End() - 1 }),
 	},
 	"a dip that recovers": {second: healthyThen(func(s *simulation) {
 		if s.step(10, ample, 1); s.second < fault+20 {
@@ -108,57 +112,57 @@ var scenarios = map[string]scenario{
 		}
 	})},
 	"a dropped subscription that the user ignores": {
-		settings: Settings{IgnoreUnowned: true},
-		second:   healthyThen(func(s *simulation) { s.reader("g").Members = []Member{{ID: "m"}}; s.produce(10) }),
+		settings: lag.Settings{IgnoreUnowned: true},
+		second:   healthyThen(func(s *simulation) { s.Reader("g").Members = []lag.Member{{ID: "m"}}; s.Produce(10) }),
 	},
-	"assigns partitions by hand": {second: func(s *simulation) { s.reader("g").Members = nil; s.step(10, ample, 60) }},
+	"assigns partitions by hand": {second: func(s *simulation) { s.Reader("g").Members = nil; s.step(10, ample, 60) }},
 	"an hourly Spark trigger": {second: func(s *simulation) {
-		*s.reader("g") = Reader{ID: "g", Kind: Spark, Query: &Query{Rhythm: time.Hour}}
+		*s.Reader("g") = lag.Reader{ID: "g", Kind: lag.Spark, Query: &lag.Query{Rhythm: time.Hour}}
 		s.step(2, ample, 60*minute)
 	}},
 	"an hourly batch group with its own patience": {
-		settings: Settings{Patience: 2 * time.Hour},
-		second:   func(s *simulation) { s.reader("g").Members = nil; s.step(2, ample, 60*minute) },
+		settings: lag.Settings{Patience: 2 * time.Hour},
+		second:   func(s *simulation) { s.Reader("g").Members = nil; s.step(2, ample, 60*minute) },
 	},
 	"an exporter restart": {second: func(s *simulation) {
 		if s.second%(17*minute) == 0 {
-			s.tracker = NewTracker(Policy{})
+			s.Tracker, s.Judge = lag.NewTracker(lag.Policy{}), verdict.Judge{}
 		}
 		s.step(s.jitter(10), ample, 8*minute)
 	}},
 
 	"half speed": {
 		second:   healthyThen(func(s *simulation) { s.step(10, 5, 5) }),
-		verdicts: verdicts{want: Warn, by: 6 * minute},
+		verdicts: verdicts{want: lag.Warn, by: 6 * minute},
 	},
 	"rising sawtooth": {
 		second:   healthyThen(func(s *simulation) { s.step(10, int64(s.second/20%2*12), 5) }),
-		verdicts: verdicts{want: Warn, by: 6 * minute},
+		verdicts: verdicts{want: lag.Warn, by: 6 * minute},
 	},
 	"dead": {
-		second:   healthyThen(func(s *simulation) { s.reader("g").Members = nil; s.produce(10) }),
-		verdicts: verdicts{want: Stop, after: 5*minute - 65, by: 6 * minute},
+		second:   healthyThen(func(s *simulation) { s.Reader("g").Members = nil; s.Produce(10) }),
+		verdicts: verdicts{want: lag.Stop, after: 5*minute - 65, by: 6 * minute},
 	},
 	"stuck but alive": {
-		second:   healthyThen(func(s *simulation) { s.produce(10) }),
-		verdicts: verdicts{want: Stall, after: 5*minute - 65, by: 6 * minute},
+		second:   healthyThen(func(s *simulation) { s.Produce(10) }),
+		verdicts: verdicts{want: lag.Stall, after: 5*minute - 65, by: 6 * minute},
 	},
 	"a Spark batch that does not finish": {
 		second: func(s *simulation) {
-			*s.reader("g") = Reader{ID: "g", Kind: Spark, Query: &Query{Rhythm: 10 * time.Second, Planned: 1}}
-			healthyThen(func(s *simulation) { s.produce(10) })(s)
+			*s.Reader("g") = lag.Reader{ID: "g", Kind: lag.Spark, Query: &lag.Query{Rhythm: 10 * time.Second, Planned: 1}}
+			healthyThen(func(s *simulation) { s.Produce(10) })(s)
 		},
-		verdicts: verdicts{want: Stall, after: 5*minute - 65, by: 6 * minute},
+		verdicts: verdicts{want: lag.Stall, after: 5*minute - 65, by: 6 * minute},
 	},
 	"behind an open transaction": {
 		second: healthyThen(func(s *simulation) {
 			if s.second == fault {
 				s.step(0, ample, 1)
-				s.open = s.end()
+				s.Open = s.End()
 			}
-			s.produce(10)
+			s.Produce(10)
 		}),
-		verdicts: verdicts{want: Warn, after: 5*minute - 65, by: 6 * minute},
+		verdicts: verdicts{want: lag.Warn, after: 5*minute - 65, by: 6 * minute},
 	},
 	"rewound": {
 		second: healthyThen(func(s *simulation) {
@@ -167,20 +171,20 @@ var scenarios = map[string]scenario{
 			}
 			s.step(10, 15, 1)
 		}),
-		verdicts: verdicts{want: Rewind, after: minute, by: 2 * minute, until: 5 * minute, okFrom: 6 * minute},
+		verdicts: verdicts{want: lag.Rewind, after: minute, by: 2 * minute, until: 5 * minute, okFrom: 6 * minute},
 	},
 	"beyond the log end": {
 		second:   healthyThen(func(s *simulation) { s.readUpTo = ample }),
-		verdicts: verdicts{want: Rewind, after: minute, by: 2 * minute},
+		verdicts: verdicts{want: lag.Rewind, after: minute, by: 2 * minute},
 	},
 	"dead, with every record expired": {
 		second: healthyThen(func(s *simulation) {
-			if s.reader("g").Members = nil; s.second == fault {
-				s.produce(10)
-				s.start = s.end()
+			if s.Reader("g").Members = nil; s.second == fault {
+				s.Produce(10)
+				s.Start = s.End()
 			}
 		}),
-		verdicts: verdicts{want: Stop, after: 5*minute - 65, by: 6 * minute},
+		verdicts: verdicts{want: lag.Stop, after: 5*minute - 65, by: 6 * minute},
 	},
 }
 
@@ -195,28 +199,28 @@ func TestEveryReaderGetsTheRightVerdictThroughout(t *testing.T) {
 }
 
 func (sc scenario) run(t *testing.T, seed uint64, every int, twoScrapers bool) {
-	s := &simulation{world: newWorld(sc.settings), rng: rand.New(rand.NewPCG(seed, 3))}
-	s.noSearch = true // searched times never decide status
-	s.now += Millis(s.rng.IntN(100_000))
-	s.join("g")
+	s := &simulation{World: lagtest.NewWorld(sc.settings), rng: rand.New(rand.NewPCG(seed, 3))}
+	s.NoSearch = true // searched times never decide status
+	s.Now += lag.Millis(s.rng.IntN(100_000))
+	s.Join("g")
 	phase, length, judged := s.rng.IntN(every), 150*minute, false
-	if sc.want != Unjudged {
+	if sc.want != lag.Unjudged {
 		length = fault + 20*minute
 	}
 	for ; s.second < length; s.second++ {
-		s.pass(time.Second)
+		s.Pass(time.Second)
 		sc.second(s)
 		if s.second%every != phase {
 			continue
 		}
-		s.commit("g", s.readUpTo)
-		got := s.topic().Status
+		s.Commit("g", s.readUpTo)
+		got := s.Topic().Status
 		if twoScrapers {
-			s.pass(100 * time.Millisecond)
-			got = s.topic().Status
-			s.pass(-100 * time.Millisecond)
+			s.Pass(100 * time.Millisecond)
+			got = s.Topic().Status
+			s.Pass(-100 * time.Millisecond)
 		}
-		judged = judged || got != Unjudged
+		judged = judged || got != lag.Unjudged
 		if allowed := sc.allowed(s.second-fault, every); !slices.Contains(allowed, got) {
 			t.Fatalf("seed %d, scraped every %d s: %v at %d s from the fault, want one of %v", seed, every, got, s.second-fault, allowed)
 		}
@@ -226,45 +230,45 @@ func (sc scenario) run(t *testing.T, seed uint64, every int, twoScrapers bool) {
 	}
 }
 
-func (v verdicts) allowed(since, scrape int) []Status {
+func (v verdicts) allowed(since, scrape int) []lag.Status {
 	switch {
-	case v.want == Unjudged || since < v.after:
-		return []Status{OK, Unjudged}
+	case v.want == lag.Unjudged || since < v.after:
+		return []lag.Status{lag.OK, lag.Unjudged}
 	case v.until != 0 && since >= v.okFrom:
-		return []Status{OK}
+		return []lag.Status{lag.OK}
 	case since < v.by+scrape || v.until != 0 && since >= v.until:
-		return []Status{OK, v.want}
+		return []lag.Status{lag.OK, v.want}
 	}
-	return []Status{v.want}
+	return []lag.Status{v.want}
 }
 
 func TestReaderNotSeenToMoveHasNoStatusUntilItsPatienceEnds(t *testing.T) {
-	w := newWorld(Settings{})
-	w.produce(10)
-	w.commit("g", 1)
+	w := lagtest.NewWorld(lag.Settings{})
+	w.Produce(10)
+	w.Commit("g", 1)
 	for range 15 {
-		if g := w.collect().Groups[0]; g.Topics[0].Status != Unjudged || g.Status != OK || g.Judged {
+		if g := w.Collect().Groups[0]; g.Topics[0].Status != lag.Unjudged || g.Verdict != (lag.Verdict{Doubt: lag.TooEarly}) {
 			t.Fatalf("too soon: %+v", g)
 		}
-		w.pass(time.Minute)
+		w.Pass(time.Minute)
 	}
-	if g := w.collect().Groups[0]; g.Topics[0].Status != Stop || g.Status != Error || !g.Judged {
+	if g := w.Collect().Groups[0]; g.Topics[0].Status != lag.Stop || g.Status != lag.Error || g.Doubt != lag.NoDoubt {
 		t.Errorf("after three windows: %+v", g)
 	}
 }
 
 func TestOwnerThatNeverCommitsIsWarnedOfOnceItsPartitionGrows(t *testing.T) {
-	w := newWorld(Settings{Patience: time.Minute})
-	w.produce(10)
-	w.join("g")
-	for i, want := range []Status{OK, OK, OK, Warn} {
+	w := lagtest.NewWorld(lag.Settings{Patience: time.Minute})
+	w.Produce(10)
+	w.Join("g")
+	for i, want := range []lag.Status{lag.OK, lag.OK, lag.OK, lag.Warn} {
 		if i == 2 {
-			w.produce(1)
+			w.Produce(1)
 		}
-		if got := w.topic().Status; got != want {
+		if got := w.Topic().Status; got != want {
 			t.Errorf("collection %d: %v, want %v", i, got, want)
 		}
-		w.pass(time.Hour)
+		w.Pass(time.Hour)
 	}
 }
 
@@ -279,23 +283,23 @@ func TestPartitionsThatCommitAtTheirOwnTimesRaiseNoAlarm(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			s := newShop()
-			status := func() Status { return s.tracker.Snapshot().Groups[0].Topics[0].Status }
+			s := lagtest.NewShop()
+			status := func() lag.Status { return s.Last.Groups[0].Topics[0].Status }
 			for step := range 600 {
-				for p := range s.consume {
-					if s.consume[p] = 0; step%test.every[p] == test.first[p] {
-						s.consume[p] = ample
+				for p := range s.Consume {
+					if s.Consume[p] = 0; step%test.every[p] == test.first[p] {
+						s.Consume[p] = ample
 					}
 				}
-				if s.step(); step >= test.okFrom && status() > OK {
+				if s.Step(); step >= test.okFrom && status() > lag.OK {
 					t.Fatalf("%v at step %d", status(), step)
 				}
 			}
-			s.consume = [4]int64{ample, ample, ample, 0}
+			s.Consume = [4]int64{ample, ample, ample, 0}
 			for range 120 {
-				s.step()
+				s.Step()
 			}
-			if status() != Stall {
+			if status() != lag.Stall {
 				t.Errorf("%v after twice its usual wait, want STALL", status())
 			}
 		})
@@ -303,67 +307,67 @@ func TestPartitionsThatCommitAtTheirOwnTimesRaiseNoAlarm(t *testing.T) {
 }
 
 func TestOneOutageDoesNotMakeAPartitionPatient(t *testing.T) {
-	s := newShop()
+	s := lagtest.NewShop()
 	for _, spell := range []struct{ steps, consume int64 }{{10, ample}, {360, 0}, {1, ample}, {32, 0}} {
-		s.consume[3] = spell.consume
+		s.Consume[3] = spell.consume
 		for range spell.steps {
-			s.step()
+			s.Step()
 		}
 	}
-	if got := s.tracker.Snapshot().Groups[0].Topics[0].Status; got != Stall {
+	if got := s.Last.Groups[0].Topics[0].Status; got != lag.Stall {
 		t.Errorf("status = %v, want STALL after one window", got)
 	}
 }
 
 func TestIgnoredTopicStaysQuietWhileOwnersAreInDoubt(t *testing.T) {
-	for name, change := range map[string]func(*Reader){
-		"a rebalance":         func(r *Reader) { r.Rebalancing = true },
-		"a failed describe":   func(r *Reader) { r.Described, r.Members = false, nil },
-		"a restart of it all": func(r *Reader) { r.Members = nil },
+	for name, change := range map[string]func(*lag.Reader){
+		"a rebalance":         func(r *lag.Reader) { r.Rebalancing = true },
+		"a failed describe":   func(r *lag.Reader) { r.Described, r.Members = false, nil },
+		"a restart of it all": func(r *lag.Reader) { r.Members = nil },
 	} {
-		w := newWorld(Settings{IgnoreUnowned: true})
-		w.produce(10)
-		w.commit("g", 1)
-		w.reader("g").Members = []Member{{ID: "idle"}, {ID: "busy", Assigned: []Assignment{{"u", []int32{0}}}}}
-		w.collect()
-		w.pass(time.Hour)
-		w.collect()
-		change(w.reader("g"))
-		if topic := w.topic(); topic.Status > OK || topic.Conditions.Has(Unowned) == (name == "a restart of it all") {
+		w := lagtest.NewWorld(lag.Settings{IgnoreUnowned: true})
+		w.Produce(10)
+		w.Commit("g", 1)
+		w.Reader("g").Members = []lag.Member{{ID: "idle"}, {ID: "busy", Assigned: []lag.Assignment{{Topic: "u", Partitions: []int32{0}}}}}
+		w.Collect()
+		w.Pass(time.Hour)
+		w.Collect()
+		change(w.Reader("g"))
+		if topic := w.Topic(); topic.Status > lag.OK || topic.Conditions.Has(lag.Unowned) == (name == "a restart of it all") {
 			t.Errorf("%s: %v in %q", name, topic.Status, topic.Conditions)
 		}
 	}
 }
 
 func TestClockThatIsSetBackFreezesNothing(t *testing.T) {
-	w := newWorld(Settings{Patience: time.Minute})
-	w.commit("g", 0)
-	w.collect()
-	w.pass(-time.Hour)
-	w.collect()
+	w := lagtest.NewWorld(lag.Settings{Patience: time.Minute})
+	w.Commit("g", 0)
+	w.Collect()
+	w.Pass(-time.Hour)
+	w.Collect()
 	for range 10 {
-		w.pass(time.Minute)
-		w.produce(1)
-		w.collect()
+		w.Pass(time.Minute)
+		w.Produce(1)
+		w.Collect()
 	}
-	p := w.partition()
-	if assertAge(t, p.TimeLag, 9*time.Minute, time.Minute, 0); p.Status != Stop {
+	p := w.Partition()
+	if lagtest.AssertAge(t, p.TimeLag, 9*time.Minute, time.Minute, 0); p.Status != lag.Stop {
 		t.Errorf("status = %v, want STOP", p.Status)
 	}
 }
 
 func TestEachGroupIsJudgedByItsOwnSettings(t *testing.T) {
-	w := newWorld(Settings{})
-	settings := map[string]Settings{"hourly": {Patience: 2 * time.Hour}, "off by one": {AllowedLag: 1}, "real time": {}}
-	w.tracker.SetPolicy(Policy{Settings: func(id string) Settings { return settings[id] }})
-	w.produce(1)
+	w := lagtest.NewWorld(lag.Settings{})
+	settings := map[string]lag.Settings{"hourly": {Patience: 2 * time.Hour}, "off by one": {AllowedLag: 1}, "real time": {}}
+	w.Tracker.SetPolicy(lag.Policy{Settings: func(id string) lag.Settings { return settings[id] }})
+	w.Produce(1)
 	for id := range settings {
-		w.commit(id, 0)
+		w.Commit(id, 0)
 	}
-	w.collect()
-	w.pass(time.Hour)
-	for _, g := range w.collect().Groups {
-		if (g.Status == Error) != (g.ID == "real time") {
+	w.Collect()
+	w.Pass(time.Hour)
+	for _, g := range w.Collect().Groups {
+		if (g.Status == lag.Error) != (g.ID == "real time") {
 			t.Errorf("%s is %v", g.ID, g.Status)
 		}
 	}
@@ -371,15 +375,15 @@ func TestEachGroupIsJudgedByItsOwnSettings(t *testing.T) {
 
 func TestLongDeadGroupNeverPassesForHealthyAfterARestart(t *testing.T) {
 	for _, start := range []int64{5, 10} { // some of its records are left, or none
-		w := newWorld(Settings{})
-		w.produce(10)
-		w.start = start
-		w.commit("g", 1)
-		for _, want := range []Status{Unjudged, Unjudged, Stop} {
-			if got := w.topic().Status; got != want {
+		w := lagtest.NewWorld(lag.Settings{})
+		w.Produce(10)
+		w.Start = start
+		w.Commit("g", 1)
+		for _, want := range []lag.Status{lag.Unjudged, lag.Unjudged, lag.Stop} {
+			if got := w.Topic().Status; got != want {
 				t.Errorf("log start %d: %v, want %v", start, got, want)
 			}
-			w.pass(8 * time.Minute)
+			w.Pass(8 * time.Minute)
 		}
 	}
 }

@@ -1,0 +1,170 @@
+package lag
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// measure writes the group's numbers into a snapshot. This is the one place where lag is worked out.
+func (g *groupState) measure(out *Group, now Millis) {
+	*out = Group{
+		ID: g.id, Name: g.name, Kind: g.kind, State: g.state, Err: g.err, Settings: g.settings, Query: g.query,
+		Members: g.members, Owners: g.owners, Rebalancing: g.rebalancing,
+	}
+	for _, at := range g.rebalances {
+		if now.Sub(at) <= 3*g.settings.Window {
+			out.Rebalances++
+		}
+	}
+	if g.err != nil {
+		return
+	}
+	assigned := g.members > 0 && !g.rebalancing || slices.ContainsFunc(g.owners, func(m Member) bool { return len(m.Assigned) > 0 })
+	out.Topics = make([]Topic, len(g.topics))
+	for i := range g.topics {
+		m := measurement{group: g, topic: &g.topics[i], out: &out.Topics[i], now: now, assigned: assigned}
+		m.measureTopic()
+	}
+}
+
+// measurement is the work on one group and topic.
+type measurement struct {
+	group *groupState
+	topic *groupTopic
+	out   *Topic
+	now   Millis
+
+	assigned   bool // the group has shared out its partitions, so one without an owner is left out
+	positioned bool // some partition has a position
+}
+
+func (m *measurement) measureTopic() {
+	topic, out := m.topic, m.out
+	*out = Topic{Name: topic.name, Since: topic.since, Partitions: make([]Partition, len(topic.positions)), CatchUp: Unknown, Headroom: math.MaxInt64}
+	if topic.log != nil {
+		out.Width = len(topic.log.partitions)
+	}
+	for i := range topic.positions {
+		m.measurePartition(&topic.positions[i], &out.Partitions[i])
+		out.Conditions |= out.Partitions[i].Conditions
+	}
+	if out.Headroom == math.MaxInt64 {
+		out.Headroom = Unknown
+	}
+	if out.MaxTimeLag == 0 && out.Conditions.Has(TimeUnknown) {
+		out.MaxTimeLag = Unknown
+	}
+	if !m.positioned {
+		out.Offsets = Unknown
+	}
+	switch {
+	case !m.positioned || out.Conditions.Has(UnknownEnd|MissingTopic):
+		out.Lag, out.MaxLag, out.MaxTimeLag, out.Headroom = Unknown, Unknown, Unknown, Unknown
+	case !out.Conditions.Has(StaleEnd):
+		window := m.group.settings.Window
+		topic.history.add(Sample{m.now, out.Lag, topic.consumed, topic.produced}, window)
+		out.CatchUp = topic.history.catchUp(window)
+	}
+	out.History = topic.history
+}
+
+func (m *measurement) measurePartition(state *positionState, p *Partition) {
+	l := m.topic.partition(state.partition)
+	*p = Partition{
+		ID: state.partition, Owner: state.owner, Offset: state.offsetIn(l), MovedAt: state.movedAt, Before: state.before,
+		End: Unknown, Lag: Unknown, TimeLag: Unknown,
+	}
+	if l != nil {
+		p.End = l.End
+	}
+	if state.offset == Unknown {
+		p.Conditions = Uncommitted
+		return
+	}
+	m.addPosition(state, p.Offset)
+	if state.owner == Unknown && m.assigned {
+		p.Conditions |= Unowned
+	}
+	if m.topic.log != nil && m.topic.log.missing {
+		p.Conditions |= MissingTopic
+		return
+	}
+	if p.Lag = state.lagIn(l, m.group.kind); l == nil || p.Lag == Unknown {
+		p.Lag = Unknown
+		p.Conditions |= UnknownEnd
+		return
+	}
+	expired := state.expiredIn(l, m.group)
+	m.out.Lag, m.out.MaxLag, m.out.Expired = m.out.Lag+p.Lag, max(m.out.MaxLag, p.Lag), m.out.Expired+expired
+	p.Expired = expired > 0
+	p.Conditions |= m.conditions(state, l, p)
+	m.measureTime(state, l, p)
+	if !l.fresh { // the log has reached the position at least
+		p.End = max(p.End, p.Offset)
+	}
+}
+
+func (m *measurement) addPosition(state *positionState, offset int64) {
+	m.positioned = true
+	if state.rewind != nil {
+		m.out.Rewinds = append(m.out.Rewinds, *state.rewind)
+	}
+	if offset == Unknown || m.out.Offsets == Unknown {
+		m.out.Offsets, m.out.InFlight = Unknown, Unknown
+		return
+	}
+	m.out.Offsets += offset
+	if m.group.kind == Spark {
+		m.out.InFlight += max(state.extra-offset, 0)
+	}
+}
+
+func (m *measurement) conditions(state *positionState, l *partitionState, p *Partition) Condition {
+	var c Condition
+	if !l.fresh {
+		c = StaleEnd
+	}
+	switch g := m.group; {
+	case p.Offset > l.End && l.fresh:
+		return AheadOfLog
+	case p.Lag == 0 || g.kind == Share:
+	case state.oldest.Offset >= l.End:
+		c |= OnlyMarkers
+	case state.resting && l.transactionOpen && state.oldest.Offset == l.stableOffset:
+		c |= OpenTransaction
+	case p.Lag == 1 && l.growth == 0 && !state.recordConfirmed && m.topic.log.readDeniedTill != 0 &&
+		(g.members > 0 || g.movedAt > state.movedAt):
+		c |= MaybeMarker
+	}
+	return c
+}
+
+func (m *measurement) measureTime(state *positionState, l *partitionState, p *Partition) {
+	if !p.Waiting() && l.fresh {
+		p.TimeLag = 0
+		return
+	}
+	// Past a stale end, records may wait that nothing is known of.
+	if !p.Waiting() || state.oldest.Offset >= l.End {
+		p.Conditions |= TimeUnknown
+		return
+	}
+	age, known := state.oldest.Age(m.now)
+	if known {
+		p.TimeLag = age
+	} else {
+		p.Conditions |= TimeUnknown
+	}
+	if known || age >= time.Second { // a smaller bound is only the length of this collection
+		m.out.MaxTimeLag = max(m.out.MaxTimeLag, age)
+	}
+	room := l.headroom(m.topic.log.retention, state.oldest.Offset, p.TimeLag, m.now)
+	// The topic's headroom is the least of its partitions'. It is Unknown, which is
+	// less than any, if one of them is; but 0 if a partition is losing records already.
+	if p.Expired || room == 0 || m.out.Headroom == 0 {
+		m.out.Headroom = 0
+	} else {
+		m.out.Headroom = min(m.out.Headroom, room)
+	}
+}

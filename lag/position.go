@@ -1,0 +1,102 @@
+package lag
+
+import "lag_exporter/lag/timelag"
+
+// positionState is what is remembered of one reader in one partition. There is
+// one for each position, so its size is most of the exporter's memory.
+type positionState struct {
+	partition, owner int32
+	offset           int64
+	extra            int64 // the Position's Planned for Spark, and its Backlog for a share group
+
+	movedAt Millis           // when offset was first seen
+	before  Commit           // At is 0 until it has moved
+	rewind  *RewoundPosition // nil unless it went back and has not regained its place
+
+	// oldest is the first offset that may hold a record for this reader. It is at
+	// least offset and the log start, and past any markers that a tail has shown.
+	oldest timelag.Record
+
+	resting          bool // it has not moved since the collection before, or is new
+	recordConfirmed  bool // a tail has shown that a record waits
+	passedByLogStart bool // an offset that may have held a record was deleted
+}
+
+// offsetIn returns the position as an offset of l, or Unknown.
+func (p *positionState) offsetIn(l *partitionState) int64 {
+	if p.offset != LogStart {
+		return p.offset
+	}
+	if l == nil {
+		return Unknown
+	}
+	return l.Start
+}
+
+// lagIn returns the offsets left to read in l, or Unknown.
+func (p *positionState) lagIn(l *partitionState, kind Kind) int64 {
+	switch {
+	case p.offset == Unknown:
+		return Unknown
+	case kind == Share:
+		return p.extra
+	case l == nil:
+		return Unknown
+	}
+	return max(l.End-max(p.offset, l.Start), 0)
+}
+
+// expiredIn returns how many offsets of l were deleted unread.
+func (p *positionState) expiredIn(l *partitionState, g *groupState) int64 {
+	// A live reader such as Kafka Streams may have committed, and deleted what it
+	// had read, after its position was taken. The next collection tells.
+	if !p.passedByLogStart || g.members > 0 && p.offset >= l.Start-l.trimmed {
+		return 0
+	}
+	return max(l.Start-p.offsetIn(l), 0)
+}
+
+// move takes in a newly read position, and returns how far it has advanced. l
+// is nil if the log is not known.
+func (p *positionState) move(to Position, l *partitionState, g *groupState, now Millis) int64 {
+	was, seen := Commit{Offset: p.offset, At: p.movedAt}, p.movedAt != 0
+	p.resting = !seen || p.offset == to.Offset
+	if !p.resting && l != nil {
+		was.Lag = max(p.lagIn(l, g.kind)-l.growth, 0)
+	}
+	if p.partition, p.offset, p.extra = to.Partition, to.Offset, to.Planned; g.kind == Share {
+		p.extra = to.Backlog
+	}
+	if !seen {
+		p.movedAt = now
+	}
+	if p.resting {
+		return 0
+	}
+	if to.Offset != Unknown {
+		g.movedAt = now
+	}
+	p.movedAt, p.oldest.Offset, p.recordConfirmed = now, 0, false
+	if was.Offset < 0 || to.Offset < 0 {
+		p.before, p.rewind = Commit{}, nil
+		return 0
+	}
+	switch p.before = was; {
+	case to.Offset < was.Offset && (p.rewind == nil || now.Sub(p.rewind.At) >= g.settings.Window):
+		p.rewind = &RewoundPosition{Partition: p.partition, From: was.Offset, At: now}
+	case p.rewind != nil && to.Offset >= p.rewind.From:
+		p.rewind = nil
+	}
+	return max(to.Offset-was.Offset, 0)
+}
+
+// findOldest moves oldest up to the position or the log start, and dates it.
+func (p *positionState) findOldest(l *partitionState, now Millis) {
+	if p.oldest.Offset > l.End { // what a tail showed is void once the log is truncated
+		p.oldest.Offset, p.recordConfirmed = 0, false
+	}
+	if first := max(p.offset, l.Start); first > p.oldest.Offset {
+		p.oldest.Offset, p.recordConfirmed, p.passedByLogStart = first, false, first > p.offset
+	}
+	l.timeline.Date(&p.oldest, now)
+}
