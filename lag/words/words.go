@@ -19,10 +19,10 @@ func Abridged(items []string) string {
 	return strings.Join(items, ", ")
 }
 
-// Plural writes n with a noun that takes an s.
+// Plural writes n with a regular noun, such as "topic" or "query".
 func Plural(n int, noun string) string {
 	if n != 1 {
-		noun += "s"
+		noun = strings.Replace(noun+"s", "rys", "ries", 1)
 	}
 	return humanize.Comma(int64(n)) + " " + noun
 }

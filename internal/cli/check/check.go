@@ -15,6 +15,7 @@ import (
 	"lag_exporter/internal/setting"
 	"lag_exporter/kafka"
 	"lag_exporter/lag"
+	"lag_exporter/lag/words"
 	"lag_exporter/sparkcheckpoint"
 )
 
@@ -119,7 +120,7 @@ func (t *trial) connect(ctx context.Context) (readers []lag.Reader, ok bool) {
 		t.add(Fail, "connection", err.Error(), connectionFix(&t.Settings.Settings, err))
 		return nil, false
 	}
-	t.add(OK, "connection", security(&t.Settings.Settings)+"; the cluster has "+count(len(brokers), "broker", "brokers"), "")
+	t.add(OK, "connection", security(&t.Settings.Settings)+"; the cluster has "+words.Plural(len(brokers), "broker"), "")
 	for _, b := range brokers {
 		if b.Err == nil {
 			continue
@@ -166,7 +167,7 @@ func (t *trial) groups(readers []lag.Reader) {
 	}
 	readable := len(readers) - t.unreadable("group", readers) - len(empty)
 	if readable > 0 {
-		t.add(OK, "groups", "read the commits of "+count(readable, "group", "groups"), "")
+		t.add(OK, "groups", "read the commits of "+words.Plural(readable, "group"), "")
 	}
 	// With nothing else to export, having nothing to show is a failure.
 	nothing := Warn
@@ -177,7 +178,7 @@ func (t *trial) groups(readers []lag.Reader) {
 	case len(readers) == 0:
 		t.add(nothing, "groups", "none is visible", "if there are some, "+grantGroups+filtered("group", t.Settings.Groups))
 	case len(empty) > 0:
-		t.add(nothing, "groups", "no commits are visible for "+some(empty), "if they have committed, "+grantTopics+filtered("topic", t.Settings.Topics))
+		t.add(nothing, "groups", "no commits are visible for "+quoted(empty), "if they have committed, "+grantTopics+filtered("topic", t.Settings.Topics))
 	}
 }
 
@@ -207,7 +208,7 @@ func (t *trial) failures(noun string, errs map[string]error) {
 		names[err.Error()] = append(names[err.Error()], name)
 	}
 	for _, text := range slices.Sorted(maps.Keys(names)) {
-		t.add(Fail, noun+" "+some(names[text]), text, "")
+		t.add(Fail, noun+" "+quoted(names[text]), text, "")
 	}
 }
 
@@ -217,7 +218,7 @@ func (t *trial) checkpoints(ctx context.Context) []lag.Reader {
 		readers := t.queries(ctx, l, t.Collected.KeepQuery)
 		subject := fmt.Sprintf("checkpoint %q", l.URL)
 		if readable := len(readers) - t.unreadable("checkpoint", readers); readable > 0 {
-			t.add(OK, subject, "read "+count(readable, "query", "queries"), "")
+			t.add(OK, subject, "read "+words.Plural(readable, "query"), "")
 		} else if len(readers) == 0 {
 			t.add(Note, subject, "the filters or the shard leave none of its queries", "")
 		}

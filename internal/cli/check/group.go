@@ -8,6 +8,7 @@ import (
 
 	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
+	"lag_exporter/lag/words"
 )
 
 // Group says whether a group or Spark query has lag in the metrics, and if not,
@@ -101,7 +102,7 @@ func (t *trial) positions(ctx context.Context, subject string, r lag.Reader) {
 		t.add(Fail, subject, "the log ends of its topics are not known", "")
 		return
 	}
-	text := "its lag on " + count(len(logs), "topic", "topics") + " is in the metrics"
+	text := "its lag on " + words.Plural(len(logs), "topic") + " is in the metrics"
 	if settings := t.Collected.Policy.Settings; settings != nil && settings(r.ID).TotalsOnly {
 		text += ", as totals only"
 	}

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"lag_exporter/lag/words"
 )
 
 // Verdict is the first word of a line.
@@ -58,23 +60,11 @@ func oneLine(text string) string {
 	}, text)
 }
 
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
+// quoted names the first few of many, in order.
+func quoted(names []string) string {
+	all := slices.Sorted(slices.Values(names))
+	for i := range all {
+		all[i] = strconv.Quote(all[i])
 	}
-	return fmt.Sprint(n, " ", many)
-}
-
-// some names the first few of many, in order.
-func some(names []string) string {
-	const shown = 3
-	first := slices.Sorted(slices.Values(names))[:min(len(names), shown)]
-	for i := range first {
-		first[i] = strconv.Quote(first[i])
-	}
-	text := strings.Join(first, ", ")
-	if len(names) > shown {
-		text += fmt.Sprintf(" and %d more", len(names)-shown)
-	}
-	return text
+	return words.Abridged(all)
 }

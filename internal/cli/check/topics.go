@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"lag_exporter/lag"
+	"lag_exporter/lag/words"
 )
 
 func topicsOf(readers []lag.Reader) []string {
@@ -38,14 +39,14 @@ func (t *trial) topics(ctx context.Context, readers []lag.Reader) []lag.Log {
 		}
 	}
 	if len(read) > 0 {
-		t.add(OK, "topics", "read the log ends of "+count(len(read), "topic", "topics"), "")
+		t.add(OK, "topics", "read the log ends of "+words.Plural(len(read), "topic"), "")
 	}
 	t.failures("topic", errs)
 	if len(partial) > 0 {
-		t.add(Fail, "topic "+some(partial), "a partition's leader did not answer", "")
+		t.add(Fail, "topic "+quoted(partial), "a partition's leader did not answer", "")
 	}
 	if len(missing) > 0 {
-		t.add(Warn, "topic "+some(missing), "not on this cluster, so it has no lag", "if a Spark query reads another cluster, give its checkpoint with that one")
+		t.add(Warn, "topic "+quoted(missing), "not on this cluster, so it has no lag", "if a Spark query reads another cluster, give its checkpoint with that one")
 	}
 	return read
 }
@@ -89,7 +90,7 @@ func (t *trial) permission(subject string, err error, denied []string, loss, gra
 	case err != nil:
 		t.add(Note, subject, err.Error(), "")
 	case len(denied) > 0:
-		t.add(Note, subject, loss+some(denied), "optional: "+grant)
+		t.add(Note, subject, loss+quoted(denied), "optional: "+grant)
 	default:
 		t.add(OK, subject, "can be read", "")
 	}
