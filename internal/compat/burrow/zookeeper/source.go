@@ -22,7 +22,7 @@ import (
 // ZooKeeper answers one node a request, so many are kept in flight.
 const (
 	groupsAtOnce     = 16
-	partitionsAtOnce = 32 // of each
+	partitionsAtOnce = 32 // of each group
 )
 
 // Config says where the offsets are, and which to read. The funcs may be nil.
@@ -39,8 +39,15 @@ type Config struct {
 type Source struct {
 	config Config
 	root   string
-	conn   *zk.Conn
-	known  []string // the groups of the last listing, less those without offsets
+	conn   session
+	known  []string // the groups of the last listing, except those without offsets
+}
+
+// session is the part of [zk.Conn] that a source uses.
+type session interface {
+	Children(node string) ([]string, *zk.Stat, error)
+	Get(node string) ([]byte, *zk.Stat, error)
+	Close()
 }
 
 // New returns a source.
@@ -56,8 +63,8 @@ func (s *Source) Close() {
 }
 
 // Read returns every group that has offsets, by the end of ctx. If the groups
-// cannot be listed, the known ones are unreadable; with none known, a reader
-// named after the tree is, so that the fault shows.
+// cannot be listed, it returns those of the last listing with the error. If there
+// are none, it returns one reader named after the tree, so that the error is seen.
 func (s *Source) Read(ctx context.Context) []lag.Reader {
 	if s.conn == nil {
 		conn, err := connect(s.config.Servers, cmp.Or(s.config.Timeout, 30*time.Second))
@@ -157,7 +164,7 @@ func (s *Source) topic(node string) ([]lag.Position, error) {
 	return slices.DeleteFunc(positions, func(p lag.Position) bool { return p.Offset < 0 }), nil
 }
 
-// offset takes a node that is gone, or made and not yet written, as no commit.
+// offset returns [lag.Unknown] for a node that is gone or still empty.
 func (s *Source) offset(node string) (offset int64, written lag.Millis, err error) {
 	data, stat, err := s.conn.Get(node)
 	if err != nil && !errors.Is(err, zk.ErrNoNode) {
@@ -174,7 +181,7 @@ func (s *Source) offset(node string) (offset int64, written lag.Millis, err erro
 	return offset, lag.Millis(stat.Mtime), nil
 }
 
-// children takes a node that does not exist as empty.
+// children returns no names, and no error, for a node that does not exist.
 func (s *Source) children(node string, keep func(string) bool) ([]string, error) {
 	names, _, err := s.conn.Children(node)
 	if err != nil && !errors.Is(err, zk.ErrNoNode) {
@@ -183,7 +190,7 @@ func (s *Source) children(node string, keep func(string) bool) ([]string, error)
 	return slices.DeleteFunc(names, func(name string) bool { return keep != nil && !keep(name) }), nil
 }
 
-// fault gives err its reason. It returns nil for nil.
+// fault attaches a [lag.Reason] to err. It returns nil for nil.
 func fault(ctx context.Context, err error) error {
 	switch {
 	case err == nil:
