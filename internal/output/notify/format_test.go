@@ -3,6 +3,7 @@ package notify
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -62,7 +63,7 @@ func TestATemplateThatFailsIsNotRetried(t *testing.T) {
 	broken := file(t, "Subject: {{divide 1 0}}")
 	for _, c := range []Config{{URL: nowhere}, {Server: "127.0.0.1", Port: 1, From: "a@example.com", To: []string{"b@example.com"}}} {
 		c.TemplateOpen = broken
-		equal(t, is[*refusal](mustNotifier(t, c).attempt(t.Context(), stopped)), true)
+		equal(t, errors.As(mustNotifier(t, c).attempt(t.Context(), stopped), new(*refusal)), true)
 	}
 }
 

@@ -159,7 +159,7 @@ func (e *mailer) submit(client *smtp.Client, letter []byte) error {
 	}
 	var refused []error
 	for _, to := range e.to {
-		if err := smtpError("recipient "+to.Address, client.Rcpt(to.Address)); is[*refusal](err) {
+		if err := smtpError("recipient "+to.Address, client.Rcpt(to.Address)); errors.As(err, new(*refusal)) {
 			refused = append(refused, err)
 		} else if err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"crypto/hmac"
 	"crypto/md5"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -182,7 +183,7 @@ func TestAMailFailureNamesItsStep(t *testing.T) {
 		test.change(&c)
 		err := mustNotifier(t, c).attempt(t.Context(), stopped)
 		equal(t, fmt.Sprint(err), test.want)
-		equal(t, is[*refusal](err), test.final)
+		equal(t, errors.As(err, new(*refusal)), test.final)
 		equal(t, len(delivered), test.delivered)
 	}
 }

@@ -146,11 +146,11 @@ func withoutAddress(err error) error {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):
 		return errors.New("no answer within the timeout")
-	case is[*net.DNSError](err):
+	case errors.As(err, new(*net.DNSError)):
 		return errors.New("the host name could not be resolved")
-	case is[x509.HostnameError](err):
+	case errors.As(err, new(x509.HostnameError)):
 		return errors.New("the certificate is for another host")
-	case is[*tls.CertificateVerificationError](err):
+	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return errors.New("the certificate has expired or is not trusted; give its authority as extra_ca")
 	case errors.Is(err, io.EOF):
 		return errors.New("the receiver closed the connection")
@@ -159,10 +159,4 @@ func withoutAddress(err error) error {
 		return call
 	}
 	return errors.New("the exchange broke off; check the port, the proxy, and whether the receiver expects TLS")
-}
-
-// is reports whether err is or wraps an error of type E.
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
 }

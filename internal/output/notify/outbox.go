@@ -109,7 +109,7 @@ func (o *outbox) deliver(m message) {
 			return
 		case o.life.Err() != nil:
 			return
-		case is[*refusal](err) || attempt == maxAttempts:
+		case errors.As(err, new(*refusal)) || attempt == maxAttempts:
 			o.results.WithLabelValues(failed).Inc()
 			o.logger.Error("Notification failed", "cluster", m.Cluster, "group", m.Group, "event", m.Event, "attempts", attempt, "err", err)
 			return

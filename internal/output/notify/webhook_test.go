@@ -66,7 +66,7 @@ func TestOnlyAPassingFailureIsRetried(t *testing.T) {
 		url, requests := receive(t, code)
 		err := mustNotifier(t, Config{URL: secret(url + "/hunter2")}).attempt(t.Context(), stopped)
 		asked, _ := errors.AsType[*retryAfter](err)
-		if err == nil || is[*refusal](err) == retry || retry && asked.wait != 7*time.Second || len(requests) != 1 || strings.Contains(err.Error(), "hunter2") {
+		if err == nil || errors.As(err, new(*refusal)) == retry || retry && asked.wait != 7*time.Second || len(requests) != 1 || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%d: got %v after %d requests", code, err, len(requests))
 		}
 	}
