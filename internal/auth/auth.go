@@ -27,10 +27,10 @@ type Access struct {
 }
 
 // New returns the access that s describes, or a [*setting.Error]. The names of
-// the bootstrap servers may tell an AWS region. The logger hears of a rotated
-// file that cannot be used.
+// the bootstrap servers may supply the AWS region. If a file is later replaced by
+// one that cannot be used, that is logged.
 func New(s Settings, servers []string, logger *slog.Logger) (*Access, error) {
-	if err := s.unused(); err != nil {
+	if err := s.checkUnused(); err != nil {
 		return nil, err
 	}
 	access := &Access{}
@@ -64,8 +64,8 @@ func New(s Settings, servers []string, logger *slog.Logger) (*Access, error) {
 	return access, nil
 }
 
-// unused refuses a setting that would have no effect, since the user counts on it.
-func (s *Settings) unused() error {
+// checkUnused refuses a setting that the chosen mechanism would silently ignore.
+func (s *Settings) checkUnused() error {
 	m, oauth := s.SASL.Mechanism, &s.SASL.OAuth
 	hasUser := s.SASL.Username != "" || s.SASL.Password.IsSet()
 	switch {
@@ -83,8 +83,9 @@ func (s *Settings) unused() error {
 	return nil
 }
 
-// rotating calls load now, and again for each call of the result. That falls back
-// on the last good value, since a file may be caught half written.
+// rotating calls load once, and returns its error and a function that calls load
+// again each time. If that fails, the function returns the last good value, since
+// a file may be read while it is half written.
 func rotating[T any](load func() (T, error), logger *slog.Logger) (func() T, error) {
 	last, err := load()
 	var mu sync.Mutex
@@ -103,7 +104,7 @@ func rotating[T any](load func() (T, error), logger *slog.Logger) (func() T, err
 	}, err
 }
 
-// CredentialsError says that no credentials could be had, so the broker was never shown any.
+// CredentialsError says that getting credentials failed, before any were sent to a broker.
 type CredentialsError struct {
 	What string // such as "an OAuth token"
 	Err  error
@@ -111,8 +112,8 @@ type CredentialsError struct {
 
 func (e *CredentialsError) Error() string { return fmt.Sprintf("get %s: %v", e.What, e.Err) }
 
-// noCredentials does not wrap err: a token server's time-out or hang-up would
-// pass for the broker's.
+// noCredentials keeps only the text of err. If it wrapped err, a token server's
+// time-out or closed connection would be mistaken for the broker's.
 func noCredentials(what string, err error) error {
 	return &lag.Fault{Reason: lag.Unauthenticated, Err: &CredentialsError{what, errors.New(err.Error())}}
 }

@@ -23,8 +23,8 @@ import (
 // login makes a Kerberos client from files that have been read.
 type login func() (*client.Client, error)
 
-// gssapi logs in anew for each connection. Connections last, so that costs the
-// KDC little, and there is no ticket to renew and no stale keytab.
+// gssapi logs in again for each connection, so no ticket needs renewing and a changed
+// keytab is used at once. Connections are long-lived, so the load on the KDC is small.
 type gssapi struct {
 	service string
 	login   func() login
@@ -82,8 +82,8 @@ func (s *SASL) readKerberos() (login, error) {
 	return func() (*client.Client, error) { return client.NewWithPassword(user, realm, secret, conf, noFAST), nil }, err
 }
 
-// canonicalize is a line of no use here, whose default on Red Hat, "fallback",
-// the library refuses.
+// canonicalize matches a line of krb5.conf that is removed before parsing. It is not
+// needed here, and the library refuses its default on Red Hat, "fallback".
 var canonicalize = regexp.MustCompile(`(?im)^\s*dns_canonicalize_hostname\b.*`)
 
 func readKrb5(path string) (*config.Config, error) {
@@ -98,8 +98,8 @@ func readKrb5(path string) (*config.Config, error) {
 	return conf, nil
 }
 
-// readBinary keeps the library's errors to itself, since they quote the file's
-// keys. On a file that is cut short the library may panic.
+// readBinary replaces the library's errors, which quote the keys in the file. It
+// also recovers from the panic that a truncated file can cause.
 func readBinary(path, what string, unmarshal func([]byte) error) (err error) {
 	data, err := setting.ReadFile(path)
 	if err != nil {

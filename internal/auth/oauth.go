@@ -45,8 +45,8 @@ func newOAuth(s *SASL, secret func() string, logger *slog.Logger) (sasl.Mechanis
 }
 
 func (t *tokens) get(ctx context.Context) (oauth.Auth, error) {
-	// The deadline runs while a connection waits for another's request, and the
-	// lock is held throughout, so that a cluster's connections ask once between them.
+	// The lock is held during the request, so that all connections to a cluster share
+	// one token. The time spent waiting for the lock counts towards the deadline.
 	ctx, cancel := context.WithTimeout(ctx, credentialsTimeout)
 	defer cancel()
 	t.mu.Lock()

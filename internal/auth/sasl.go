@@ -16,7 +16,7 @@ func (s *SASL) mechanism(account *account, logger *slog.Logger) (sasl.Mechanism,
 	switch s.Mechanism {
 	case MSKIAM:
 		// MSK takes the same credentials by OAUTHBEARER, which unlike the client's
-		// AWS_MSK_IAM can sign for a region that the broker's name does not tell.
+		// AWS_MSK_IAM can sign for a region that is not part of the broker's name.
 		return oauth.Oauth(account.token), nil
 	case GSSAPI:
 		return newKerberos(s, logger)

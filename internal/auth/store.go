@@ -26,7 +26,7 @@ func (s source) isSet() bool { return s.file != "" || s.text != "" }
 
 func (s source) String() string { return cmp.Or(s.file, "the PEM text") }
 
-// password is a secret, and the setting to blame if it is wrong.
+// password is a secret, and the setting that an error names if it is wrong.
 type password struct {
 	key string
 	setting.Secret
@@ -50,8 +50,8 @@ type store struct {
 	key   crypto.PrivateKey // the first, if there are several
 }
 
-// open tells the format from the content: Java, too, takes either kind of store
-// whatever type it is told. Without keyPassword it leaves keys alone.
+// open detects the format from the content, since Java also accepts JKS and PKCS12
+// whatever the configured type. It reads private keys only if keyPassword is not nil.
 func (s source) open(storePassword password, keyPassword *password) (*store, error) {
 	data, err := []byte(s.text), error(nil)
 	if s.file != "" {
@@ -85,7 +85,7 @@ func (s *store) addCert(der []byte) error {
 	return err
 }
 
-// pemEdge finds the lines around a block. In client.properties a block is all on
+// pemEdge finds the BEGIN and END lines of a block. In client.properties a block is all on
 // one line, and in a pasted one the lines are often indented.
 var pemEdge = regexp.MustCompile(`\s*(-----(?:BEGIN|END) [A-Z0-9 ]+-----)\s*`)
 
@@ -169,7 +169,7 @@ func (s *store) readJKS(from source, data []byte, storePassword password, keyPas
 		return storePassword.wrong(from.String())
 	}
 	for _, alias := range jks.Aliases() {
-		// An entry is of one kind, and asking for the other gives nothing.
+		// An entry is a certificate or a key. Reading it as the other kind gives nothing.
 		certs, _ := jks.GetPrivateKeyEntryCertificateChain(alias)
 		if trusted, err := jks.GetTrustedCertificateEntry(alias); err == nil {
 			certs = append(certs, trusted.Certificate)
@@ -203,7 +203,7 @@ func (s *store) chain() [][]byte {
 	if !ok {
 		return nil
 	}
-	public := signer.Public().(interface{ Equal(crypto.PublicKey) bool }) // as all of the standard library's are
+	public := signer.Public().(interface{ Equal(crypto.PublicKey) bool }) // all public keys of the standard library have this method
 	next := func(c *x509.Certificate) bool { return public.Equal(c.PublicKey) }
 	var chain [][]byte
 	for left := slices.Clone(s.certs); slices.ContainsFunc(left, next); {

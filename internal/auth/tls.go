@@ -25,7 +25,7 @@ func dialTLS(current func() *tls.Config) func(ctx context.Context, network, addr
 			return nil, err
 		}
 		config := current().Clone()
-		host, _, _ := net.SplitHostPort(addr) // it has been dialled
+		host, _, _ := net.SplitHostPort(addr) // the dial succeeded, so addr is valid
 		config.ServerName = cmp.Or(config.ServerName, host)
 		conn := tls.Client(plain, config)
 		if err := conn.HandshakeContext(ctx); err != nil {

@@ -35,7 +35,7 @@ type Options struct {
 	Level    Level
 
 	AllowChanges bool
-	ChangesFlag  string // how a user sets AllowChanges
+	ChangesFlag  string // the flag that sets AllowChanges, for error messages
 }
 
 // API serves /burrow/admin and /v3.
@@ -56,7 +56,7 @@ type route struct {
 // NewAPI returns the API.
 func NewAPI(options Options) *API {
 	a := &API{options: options}
-	a.hostname, _ = os.Hostname() // it only decorates the answers
+	a.hostname, _ = os.Hostname() // an answer is still useful without it
 	add := func(method, pattern string, serve func(*http.Request, []string) reply) {
 		a.routes = append(a.routes, route{method, strings.Split(pattern, "/"), serve})
 	}
@@ -124,7 +124,7 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// segments splits before it unescapes, so that %2F stays inside its segment.
+// segments splits a path before it unescapes it, so that %2F stays inside its segment.
 func segments(u *url.URL) []string {
 	path := strings.Split(strings.TrimSuffix(strings.TrimPrefix(u.EscapedPath(), "/"), "/"), "/")
 	for i := range path {

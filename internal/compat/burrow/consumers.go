@@ -90,8 +90,8 @@ func (a *API) consumer(r *http.Request, wildcards []string) reply {
 	return statusReply(StatusOf(s, g, view == lagView))
 }
 
-// find also knows an id as Burrow's clients mangle it: Telegraf escapes it
-// twice, and others clean the slashes of a checkpoint's location.
+// find returns the group with this id, even if a client has altered the id: Telegraf
+// escapes it twice, and others collapse the slashes of a checkpoint's location.
 func find(s *lag.Snapshot, id string) *lag.Group {
 	if g := s.Group(id); isConsumer(g) {
 		return g
@@ -124,7 +124,8 @@ func statusReply(status GroupStatus) reply {
 	return answer("consumer status returned", "status", status)
 }
 
-// detail has no field that could mark a lag as unknown, so such a group is an error.
+// detail returns a group's commits. Burrow's format cannot mark a lag as unknown,
+// so a group with such a lag is answered with an error.
 func detail(g *lag.Group, intervals int) reply {
 	topics := make(map[string][]PartitionDetail, len(g.Topics))
 	for i := range g.Topics {

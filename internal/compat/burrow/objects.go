@@ -8,7 +8,7 @@ import "strconv"
 // Status is a verdict. It prints and encodes as its name, and compares with numbers.
 type Status int
 
-// Burrow's codes, and Unknown, its word for any other.
+// Burrow's codes, and Unknown, which is how Burrow prints any other code.
 const (
 	Unknown Status = iota - 1
 	NotFound
@@ -73,7 +73,7 @@ type GroupStatus struct {
 	Cluster         string             `json:"cluster"`
 	Group           string             `json:"group"`
 	Status          Status             `json:"status"`
-	Complete        float32            `json:"complete"` // the share of complete partitions
+	Complete        float32            `json:"complete"` // the fraction of complete partitions
 	Partitions      []*PartitionStatus `json:"partitions"`
 	TotalPartitions int                `json:"partition_count"`
 	Maxlag          *PartitionStatus   `json:"maxlag"` // nil without partitions

@@ -61,7 +61,8 @@ func failure(code int, message string) reply {
 
 func notFound(what string) reply { return failure(http.StatusNotFound, what+" not found") }
 
-// unreadable stands where Burrow would answer with old numbers, or none.
+// unreadable is the error for data that could not be read. Burrow would answer
+// with old numbers instead, or with none.
 func unreadable(what string, err error) reply {
 	return failure(http.StatusServiceUnavailable, "could not read "+what+": "+err.Error())
 }

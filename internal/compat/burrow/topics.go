@@ -29,8 +29,8 @@ func (a *API) topicList(r *http.Request, path []string) reply {
 	return answer("topic list returned", "topics", append([]string{}, names...))
 }
 
-// topicOffsets never answers from a snapshot: a script that has just read a
-// checkpoint subtracts it from these ends, and older ones would hide lag.
+// topicOffsets reads a topic's log end offsets from Kafka, never from a snapshot.
+// Scripts subtract a fresh checkpoint from them, so old ones would hide lag.
 func (a *API) topicOffsets(r *http.Request, path []string) reply {
 	c := a.cluster(path[0])
 	if c == nil {
@@ -52,12 +52,12 @@ func (a *API) topicOffsets(r *http.Request, path []string) reply {
 	return answer("topic offsets returned", "offsets", ends)
 }
 
-// batcher gathers requests for topics into reads that begin after all of them.
-// Reads may overlap, so that one that hangs holds up no later request.
+// batcher combines requests for topics into one read from Kafka, which starts after
+// all of them have arrived. Reads may overlap, so a hung one delays no later request.
 type batcher struct {
 	mu    sync.Mutex
 	next  *batch
-	began time.Time // the latest read
+	began time.Time // when the latest read started
 }
 
 type batch struct {

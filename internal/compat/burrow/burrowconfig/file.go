@@ -25,7 +25,7 @@ type tree = map[string]any
 const maxDepth = 8
 
 // formats is in the order in which Burrow looks. The parsers' own messages quote
-// the file, which holds passwords, so each gives only a line.
+// the file, which holds passwords, so our errors give only the line number.
 var formats = []struct {
 	name, hint string
 	parse      func(text string, into *tree) (line int, ok bool)
