@@ -19,13 +19,13 @@ func checkCommand(app *kingpin.Application) command {
 	clause := app.Command("check", "Validate the configuration, try each cluster and checkpoint, and say what to fix. "+
 		"Exits with 1 if the configuration is invalid, and 2 if something else fails.")
 	var oneGroup bool
-	// From the environment, these would change what a script's check means.
+	// These flags have no environment variables, which would silently change what a script checks.
 	group := clause.Flag("group", "Say whether this group or Spark query is in the metrics, and if not, why.").
 		NoEnvar().PlaceHolder("NAME").IsSetByUser(&oneGroup).String()
 	offline := clause.Flag("offline", "Only validate the configuration and the files that it names.").NoEnvar().Bool()
 	timeout := clause.Flag("timeout", "How long each step may take.").NoEnvar().Default("30s").Duration()
 
-	return command{clause, func(ctx context.Context, e *env) error {
+	return command{clause: clause, run: func(ctx context.Context, e *env) error {
 		c, err := e.load()
 		switch {
 		case err != nil:
@@ -35,13 +35,13 @@ func checkCommand(app *kingpin.Application) command {
 		case *offline && oneGroup:
 			return errors.New("--group: it asks the cluster, so leave out --offline")
 		}
-		if err := server.ValidateWeb(c.Web); err != nil {
+		if err := server.Validate(c); err != nil {
 			return err
 		}
 		report := check.Report{{Verdict: check.OK, Subject: "configuration", Text: "valid"}}
 		var targets []check.Target
 		for i := range c.Clusters {
-			collected, err := server.ClusterConfig(c, &c.Clusters[i], e.logger)
+			collected, err := server.ClusterConfig(c, i, e.logger)
 			if err != nil {
 				return err
 			}

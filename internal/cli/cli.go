@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,16 +24,25 @@ const program = "lag_exporter"
 // env is what every command is given.
 type env struct {
 	flags          *config.Flags
-	burrow         *burrowMode
+	burrow         *burrowFlags
 	logging        *promslog.Config
 	logger         *slog.Logger
 	stdout, stderr io.Writer
+}
+
+// load reads the configuration anew.
+func (e *env) load() (*config.Config, error) {
+	if e.burrow.dir != "" {
+		return e.burrow.load(e.flags)
+	}
+	return e.flags.Load()
 }
 
 // command is a subcommand with its flags declared. run is called once they are parsed.
 type command struct {
 	clause *kingpin.CmdClause
 	run    func(context.Context, *env) error
+	failed int // the exit code for an error, if not 1
 }
 
 // exitStatus is an error that has been reported, and only sets the exit code.
@@ -41,39 +51,49 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 // newApp declares the command line.
-func newApp(e *env) (*kingpin.Application, []command) {
+func newApp(e *env) (*kingpin.Application, map[string]command) {
 	app := kingpin.New(program, "Lag of Kafka consumer groups and Spark queries, for Prometheus.").DefaultEnvars().UsageWriter(e.stdout)
 	app.HelpFlag.Short('h')
 	addManual(app)
 	e.flags, e.logging = config.AddFlags(app), &promslog.Config{Writer: e.stderr}
 	promslogflag.AddFlags(app, e.logging)
 	e.burrow = addBurrowFlags(app)
-	return app, []command{serveCommand(app), demoCommand(app), describeCommand(app), checkCommand(app)}
+	return app, map[string]command{
+		"serve": serveCommand(app), "demo": demoCommand(app), "describe": describeCommand(app), "check": checkCommand(app),
+	}
 }
 
 // Run runs the command that args name until it is done or ctx ends, and returns the exit code.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	e := &env{stdout: stdout, stderr: stderr}
 	app, commands := newApp(e)
-	args = respellBurrowFlag(args)
+	args = withTwoDashes(args)
 	name, err := app.Parse(args)
-	if err != nil {
-		fail(stderr, fmt.Errorf("%w; see %s --help", nameFlag(app, args, err), program))
-		return usageStatus(args)
+	if err == nil {
+		e.logger = promslog.New(e.logging)
+		err = commands[name].run(ctx, e)
+	} else {
+		name, err = commandIn(app, args), fmt.Errorf("%w; see %s --help", nameFlag(app, args, err), program)
 	}
-	e.logger = promslog.New(e.logging)
-	for _, c := range commands {
-		if c.clause.FullCommand() == name {
-			err = c.run(ctx, e)
-		}
-	}
-	if status, ok := errors.AsType[exitStatus](err); ok {
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
 		return int(status)
 	}
-	if err != nil {
-		return fail(stderr, err)
+	_, _ = fmt.Fprintf(stderr, "%s: %s\n", program, strings.ReplaceAll(err.Error(), "\n", " "))
+	return cmp.Or(commands[name].failed, 1)
+}
+
+// commandIn returns the command in arguments that do not parse, or "". Kingpin
+// cannot say, since a bad flag may stop it before the command.
+func commandIn(app *kingpin.Application, args []string) string {
+	for i := 0; i < len(args); i++ {
+		if app.GetCommand(args[i]) != nil {
+			return args[i]
+		}
+		if flag := app.GetFlag(strings.TrimPrefix(args[i], "--")); flag != nil && !flag.Model().IsBoolFlag() {
+			i++ // the flag's value
+		}
 	}
-	return 0
+	return ""
 }
 
 // nameFlag adds the flag to an error about its value, which kingpin leaves out.
@@ -97,9 +117,4 @@ func nameFlag(app *kingpin.Application, args []string, err error) error {
 		}
 	}
 	return err
-}
-
-func fail(stderr io.Writer, err error) int {
-	_, _ = fmt.Fprintf(stderr, "%s: %s\n", program, strings.ReplaceAll(err.Error(), "\n", " "))
-	return 1
 }

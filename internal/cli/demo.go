@@ -8,15 +8,13 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"lag_exporter/internal/cli/demo"
-	"lag_exporter/internal/compat/burrow"
-	"lag_exporter/internal/compat/burrow/burrowconfig"
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/server"
 	"lag_exporter/sparkcheckpoint"
 )
 
 func demoCommand(app *kingpin.Application) command {
-	return command{app.Command("demo", "Run the exporter against a simulated cluster, on loopback."), runDemo}
+	return command{clause: app.Command("demo", "Run the exporter against a simulated cluster, on loopback."), run: runDemo}
 }
 
 func runDemo(ctx context.Context, e *env) error {
@@ -43,7 +41,7 @@ func runDemo(ctx context.Context, e *env) error {
 		}},
 		// Short, so that verdicts come within a minute.
 		Window: 15 * time.Second, Interval: time.Second,
-		MaxLookups: given.MaxLookups, Metrics: given.Metrics,
+		MaxLookups: given.MaxLookups, Metrics: given.Metrics, Web: given.Web, Burrow: given.Burrow, Origin: given.Origin,
 	}
 	_, _ = fmt.Fprintf(e.stdout, `This is a simulation: the exporter is real, its Kafka cluster and readers are not.
 
@@ -52,8 +50,6 @@ func runDemo(ctx context.Context, e *env) error {
 Some of its readers are in trouble; the page names each cause within a minute.
 Metrics are at /metrics. Press Ctrl-C to stop.
 `, ports.Addr())
-	return server.Run(ctx, c, ports, server.Options{
-		Reload: func() (*config.Config, error) { return c, nil }, Logger: e.logger, Level: e.logging.Level,
-		BurrowSettings: func() *burrow.Settings { return burrowconfig.Describe(c) }, AllowChanges: e.burrow.allowChanges,
-	})
+	reload := func() (*config.Config, error) { return c, nil }
+	return server.Run(ctx, c, ports, server.Options{Reload: reload, Logger: e.logger, Level: e.logging.Level})
 }

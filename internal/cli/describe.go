@@ -17,7 +17,6 @@ import (
 
 	"lag_exporter/collector"
 	"lag_exporter/internal/cli/describe"
-	"lag_exporter/internal/config"
 	"lag_exporter/internal/server"
 	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"
@@ -33,7 +32,7 @@ type describer struct {
 func describeCommand(app *kingpin.Application) command {
 	clause := app.Command("describe", "Print the lag of every group and Spark query, worst first, with its likely cause. "+
 		"Exits as a Nagios plugin does: 1 above --warning, 2 above --critical, 3 if something cannot be read.")
-	// From the environment, these would change what a script's call means.
+	// These flags have no environment variables, which would silently change what a script asks.
 	flag := func(name, help string) *kingpin.FlagClause { return clause.Flag(name, help).NoEnvar() }
 	d := &describer{}
 	flag("group", "Show only this group or Spark query, with its partitions and owners. Repeatable.").PlaceHolder("NAME").StringsVar(&d.Groups)
@@ -45,24 +44,11 @@ func describeCommand(app *kingpin.Application) command {
 	flag("critical", "The same, to exit with 2.").PlaceHolder("10000|30m").SetValue(&d.Critical)
 	flag("timeout", "How long one look may take.").Default(collector.DefaultTimeout.String()).DurationVar(&d.timeout)
 
-	return command{clause, func(ctx context.Context, e *env) error {
+	// To a monitoring system, the usual exit code 1 would be a warning about lag.
+	return command{clause: clause, failed: int(describe.Unknown), run: func(ctx context.Context, e *env) error {
 		state, err := d.run(ctx, e)
-		if err != nil {
-			fail(e.stderr, err)
-			return exitStatus(describe.Unknown)
-		}
-		return exitStatus(state)
+		return cmp.Or[error](err, exitStatus(state))
 	}}
-}
-
-// usageStatus is the exit code for arguments that do not parse. To a monitoring
-// system, 1 from describe would be a warning about lag.
-func usageStatus(args []string) int {
-	// The parser cannot say: a bad flag may stop it before the command.
-	if slices.Contains(args, "describe") {
-		return int(describe.Unknown)
-	}
-	return 1
 }
 
 func (d *describer) run(ctx context.Context, e *env) (describe.State, error) {
@@ -104,19 +90,16 @@ func (d *describer) open(ctx context.Context, e *env) (clusters []*collector.Clu
 	if err != nil {
 		return nil, err
 	}
-	if d.cluster != "" {
-		all.Clusters = slices.DeleteFunc(all.Clusters, func(c config.Cluster) bool { return c.Name != d.cluster })
-		if len(all.Clusters) == 0 {
-			return nil, fmt.Errorf("--cluster: the configuration has no cluster named %q", d.cluster)
-		}
-	}
 	// The output says what could not be read; a log would say it twice.
 	logger := slog.New(slog.DiscardHandler)
 	if e.logger.Enabled(ctx, slog.LevelDebug) {
 		logger = e.logger
 	}
-	for i := range all.Clusters {
-		collected, err := server.ClusterConfig(all, &all.Clusters[i], logger)
+	for i, c := range all.Clusters {
+		if d.cluster != "" && c.Name != d.cluster {
+			continue
+		}
+		collected, err := server.ClusterConfig(all, i, logger)
 		if err != nil {
 			return clusters, err
 		}
@@ -129,6 +112,9 @@ func (d *describer) open(ctx context.Context, e *env) (clusters []*collector.Clu
 			return clusters, err
 		}
 		clusters = append(clusters, cluster)
+	}
+	if len(clusters) == 0 {
+		return nil, fmt.Errorf("--cluster: the configuration has no cluster named %q", d.cluster)
 	}
 	return clusters, nil
 }

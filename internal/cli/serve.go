@@ -12,21 +12,21 @@ import (
 const defaultListen = ":11001"
 
 func serveCommand(app *kingpin.Application) command {
-	return command{app.Command("serve", "Serve /metrics.").Default(), func(ctx context.Context, e *env) error {
+	return command{clause: app.Command("serve", "Serve /metrics.").Default(), run: func(ctx context.Context, e *env) error {
 		c, err := e.load()
 		if err != nil {
 			return err
 		}
-		if err := e.logAsBurrow(); err != nil {
-			return err
+		if e.burrow.dir != "" {
+			if e.logger, err = e.burrow.logger(c, e.logging); err != nil {
+				return err
+			}
 		}
 		ports, err := server.Listen(c.Web, defaultListen)
 		if err != nil {
 			return err
 		}
 		defer ports.Close()
-		return server.Run(ctx, c, ports, server.Options{
-			Reload: e.load, Logger: e.logger, Level: e.logging.Level, BurrowSettings: e.burrow.settings.Load, AllowChanges: e.burrow.allowChanges,
-		})
+		return server.Run(ctx, c, ports, server.Options{Reload: e.load, Logger: e.logger, Level: e.logging.Level})
 	}}
 }

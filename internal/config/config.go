@@ -1,24 +1,22 @@
-// Package config holds the one configuration type, the ways to spell it, and
-// its validation. An error is one line that names the setting and the fix.
+// Package config is the configuration as plain data. It reads it from flags, a
+// YAML file and client.properties, and validates the values.
 //
-// A spelling fills a [Config], starting from [Default], and calls
-// [Config.Validate]. That blames a setting by its YAML key, which the spelling
-// turns into its own name for it with [setting.Spell].
+// It builds no client and no output. What can only be found wrong by building
+// one, such as a certificate or a template, is found by the server's Validate.
+// Both report a setting by its YAML key, and [Config.NameSetting] turns the key
+// into the flag or line that the user wrote.
 package config
 
 import (
 	"time"
 
 	"lag_exporter/internal/auth"
-	"lag_exporter/internal/output/cloudwatch"
-	"lag_exporter/internal/output/notify"
 	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"
 )
 
-// Config is everything that a user can set. A new section is one field here and
-// one line in [Config.Validate].
+// Config is everything that a user can set.
 type Config struct {
 	Clusters []Cluster `yaml:"clusters"`
 
@@ -30,13 +28,24 @@ type Config struct {
 	MaxLookups int           `yaml:"max_lookups"`
 	Metrics    Metrics       `yaml:"metrics"`
 
-	Notifiers  []notify.Config   `yaml:"notifiers"`
-	CloudWatch cloudwatch.Config `yaml:"cloudwatch"`
+	Notifiers  []Notifier `yaml:"notifiers"`
+	CloudWatch CloudWatch `yaml:"cloudwatch"`
 
-	// These belong to one process, and no reload changes them.
-	Shard         Shard `yaml:"-"`
-	Web           Web   `yaml:"-"`
-	BurrowMetrics bool  `yaml:"-"` // the burrow_kafka_ families too
+	// The YAML file has no keys for these. A reload never changes the shard or the ports.
+	Shard  Shard  `yaml:"-"`
+	Web    Web    `yaml:"-"`
+	Burrow Burrow `yaml:"-"`
+
+	// Origin returns the flag, variable or line of a file that sets a key. It may be nil.
+	Origin func(key string) string `yaml:"-"`
+}
+
+// NameSetting puts the user's name for a setting in front of a [*setting.Error] about it.
+func (c *Config) NameSetting(err error) error {
+	if c.Origin == nil {
+		return err
+	}
+	return setting.Spell(err, c.Origin)
 }
 
 // Default returns the settings that hold unless a user gives others. It has no cluster.
@@ -57,7 +66,7 @@ type Cluster struct {
 	Topics      setting.Filter             `yaml:"topics"`
 	Checkpoints []sparkcheckpoint.Location `yaml:"checkpoints"`
 
-	// Only Burrow's file spells these, one for each of its consumer modules.
+	// Only Burrow's file sets these, one for each of its consumer modules.
 	KafkaGroups []setting.Filter `yaml:"-"` // if there are any, a group in Kafka must pass one too
 	ZooKeepers  []ZooKeeper      `yaml:"-"`
 }
@@ -79,10 +88,36 @@ type Metrics struct {
 	Partitions setting.Filter `yaml:"partitions"`
 }
 
+// CloudWatch says what is published, and where. The zero value publishes nothing.
+type CloudWatch struct {
+	Namespace   string         `yaml:"namespace"`    // turns the output on
+	ClusterName string         `yaml:"cluster_name"` // for a cluster that has no name: "default"
+	Groups      setting.Filter `yaml:"groups"`
+	Partitions  bool           `yaml:"partitions"`
+
+	// Where one of these is empty, the AWS SDK's own settings apply.
+	Region   string `yaml:"region"`
+	Endpoint string `yaml:"endpoint"`
+	RoleARN  string `yaml:"role_arn"`
+}
+
 // Web is the exporter's own ports.
 type Web struct {
-	Listeners  []Listener // none means the command's default
-	ConfigFile string     // exporter-toolkit's, for TLS and basic auth
+	Listeners   []Listener // none means the command's default
+	ConfigFile  string     // exporter-toolkit's, for TLS and basic auth
+	DisablePage bool
+}
+
+// Burrow is what is offered to the users of Burrow.
+type Burrow struct {
+	DisableAPI   bool
+	AllowChanges bool
+	Metrics      bool // the burrow_kafka_ families
+
+	// File holds the tables of Burrow's file, secrets included, or is nil without one.
+	File    map[string]any
+	Path    string
+	Ignored []string // the file's keys that have no effect
 }
 
 // Listener is one address. With a certificate it serves HTTPS.

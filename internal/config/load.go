@@ -12,73 +12,74 @@ import (
 )
 
 // Load returns the valid configuration that the parsed flags and their files
-// spell. Each call reads the files anew.
+// give. Each call reads the files anew.
 func (f *Flags) Load() (*Config, error) {
 	c := f.config
 	for _, addr := range f.listen {
 		c.Web.Listeners = append(c.Web.Listeners, Listener{Address: strings.TrimSpace(addr)})
 	}
-	s := &spelling{flags: f, file: file{path: f.file}, properties: map[string]string{}}
+	o := &origins{flags: f, file: file{path: f.file}, properties: map[string]string{}}
 	if f.file != "" {
-		if err := s.file.read(&c); err != nil {
+		if err := o.file.read(&c); err != nil {
 			return nil, err
 		}
-		if err := s.overlap(); err != nil {
+		if err := o.overlap(); err != nil {
 			return nil, err
 		}
 	}
-	if err := setting.Spell(s.complete(&c), s.name); err != nil {
-		return nil, err
+	c.Origin = o.name
+	if err := o.complete(&c); err != nil {
+		return nil, c.NameSetting(err)
 	}
 	return &c, nil
 }
 
-// spelling knows where each setting of one load came from.
-type spelling struct {
+// origins knows where each setting of one load came from.
+type origins struct {
 	flags *Flags
 	file  file
-	// properties names the settings that were left to a client.properties.
+	// properties has, by key, the name of each setting that a client.properties gave.
 	properties map[string]string
 }
 
-func (s *spelling) inFile(key string) bool {
+func (o *origins) inFile(key string) bool {
 	if strings.HasPrefix(key, "clusters") {
 		key = "clusters"
 	}
-	return s.file.lines[key] > 0
+	return o.file.lines[key] > 0
 }
 
-// overlap refuses a flag for what the file sets, since one would be ignored.
-func (s *spelling) overlap() error {
-	for _, flag := range s.flags.declared {
+// overlap refuses a setting that both a flag and the file give, since one of them would be ignored.
+func (o *origins) overlap() error {
+	for _, flag := range o.flags.declared {
 		switch {
-		case !flag.given() || !s.inFile(flag.key):
+		case !flag.given() || !o.inFile(flag.key):
 		case strings.HasPrefix(flag.key, theCluster):
-			return fmt.Errorf("%s: the file sets the clusters, so %s has no effect; move it into the file", s.file.name("clusters"), flag)
+			return fmt.Errorf("%s: the file sets the clusters, so %s has no effect; move it into the file", o.file.name("clusters"), flag)
 		default:
-			return fmt.Errorf("%s: %s sets this too; keep one of the two", s.file.name(flag.key), flag)
+			return fmt.Errorf("%s: %s sets this too; keep one of the two", o.file.name(flag.key), flag)
 		}
 	}
 	return nil
 }
 
 // complete adds what the settings imply, and validates the result.
-func (s *spelling) complete(c *Config) error {
-	byFlags := !s.inFile("clusters")
+func (o *origins) complete(c *Config) error {
+	byFlags := !o.inFile("clusters")
 	if byFlags {
-		cluster := s.flags.cluster
+		cluster := o.flags.cluster
 		cluster.Checkpoints = slices.Clone(cluster.Checkpoints)
 		for i := range cluster.Checkpoints {
-			cluster.Checkpoints[i].S3 = s.flags.s3
+			cluster.Checkpoints[i].S3 = o.flags.s3
 		}
 		c.Clusters = []Cluster{cluster}
-		if err := validateCheckpoint(&sparkcheckpoint.Location{URL: "s3://bucket", S3: s.flags.s3}); err != nil {
+		if err := validateCheckpoint(&sparkcheckpoint.Location{URL: "s3://bucket", S3: o.flags.s3}); err != nil {
 			return setting.Blame(theCluster+"checkpoints[0]", err)
 		}
 	}
 	for i := range c.Clusters {
 		cluster := &c.Clusters[i]
-		if err := s.addClientConfig(setting.Index("clusters", i), cluster); err != nil {
+		if err := o.addClientConfig(setting.Index("clusters", i), cluster); err != nil {
 			return err
 		}
 		if byFlags && cluster.Servers == nil && cluster.MSKClusterARN == "" {
@@ -90,39 +91,40 @@ func (s *spelling) complete(c *Config) error {
 	return c.Validate()
 }
 
-func (s *spelling) addClientConfig(key string, c *Cluster) error {
+func (o *origins) addClientConfig(key string, c *Cluster) error {
 	if c.ClientConfig == "" {
 		return nil
 	}
 	names, err := applyClientConfig(c)
 	for inner, name := range names {
-		s.properties[setting.Join(key, inner)] = name
+		o.properties[setting.Join(key, inner)] = name
 	}
-	if _, blamed := errors.AsType[*setting.Error](err); blamed {
+	if _, hasKey := errors.AsType[*setting.Error](err); hasKey {
 		return setting.Blame(key, err)
 	}
 	return err // it names the property
 }
 
-// name returns the setting at key as the user spelled it, or would.
-func (s *spelling) name(key string) string {
-	if name, ok := setting.Nearest(s.properties, key); ok {
+// name returns the property, flag or line of the file that sets key. For a
+// setting that is missing, it is where the user would add it.
+func (o *origins) name(key string) string {
+	if name, ok := setting.Nearest(o.properties, key); ok {
 		return name
 	}
 	flags := map[string]*flag{}
-	for _, flag := range s.flags.declared {
+	for _, flag := range o.flags.declared {
 		if flag.given() {
 			flags[flag.key] = flag
 		}
 		flags[flag.key] = cmp.Or(flags[flag.key], flag)
 	}
-	if flag, ok := setting.Nearest(flags, key); ok && !s.inFile(flag.key) {
+	if flag, ok := setting.Nearest(flags, key); ok && !o.inFile(flag.key) {
 		return flag.String()
 	}
-	if s.file.lines == nil {
+	if o.file.lines == nil {
 		return key
 	}
-	return s.file.name(key)
+	return o.file.name(key)
 }
 
 func splitList(lists []string) []string {

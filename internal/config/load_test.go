@@ -1,6 +1,7 @@
 package config
 
 import (
+	"log/slog"
 	"os"
 	"reflect"
 	"strings"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
+	"lag_exporter/internal/auth"
+	"lag_exporter/internal/setting"
 	"lag_exporter/internal/testauth"
 )
 
@@ -21,7 +24,19 @@ func load(args ...string) (*Config, error) {
 	if _, err := app.Parse(args); err != nil {
 		return nil, err
 	}
-	return flags.Load()
+	c, err := flags.Load()
+	if err != nil {
+		return nil, err
+	}
+	// The server does this next, and its errors must name the flag or line too.
+	if err := setting.Each("clusters", c.Clusters, func(cluster *Cluster) error {
+		_, err := auth.New(cluster.Settings, cluster.Servers, slog.New(slog.DiscardHandler))
+		return err
+	}); err != nil {
+		return nil, c.NameSetting(err)
+	}
+	c.Origin = nil // so that results can be compared
+	return c, nil
 }
 
 func mustLoad(t *testing.T, args ...string) *Config {
@@ -50,7 +65,7 @@ func wantError(t *testing.T, err error, want string) {
 	}
 }
 
-func TestFlagsAndYAMLSpellTheSameConfiguration(t *testing.T) {
+func TestFlagsAndYAMLGiveTheSameConfiguration(t *testing.T) {
 	inFolder(t, map[string]string{"password": "dummy", "c.yml": `
 status_window: 1d
 allowed_lag: 100

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Shard is one of Count shares of all groups and queries. The zero value is all of them.
+// Shard is one of Count parts of all groups and queries. The zero value is all of them.
 type Shard struct {
 	Index, Count int
 }

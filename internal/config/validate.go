@@ -2,22 +2,18 @@ package config
 
 import (
 	"cmp"
-	"crypto/tls"
-	"log/slog"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	"lag_exporter/internal/auth"
-	"lag_exporter/internal/output/notify"
 	"lag_exporter/internal/setting"
 	"lag_exporter/sparkcheckpoint"
 )
 
-// Validate returns the first thing that is wrong, as a [*setting.Error]. It reads
-// the files that the settings name, and contacts nobody.
+// Validate returns the first thing that is wrong, as a [*setting.Error]. It contacts nobody.
 func (c *Config) Validate() error {
 	return cmp.Or(
 		setting.Require(c.Window >= time.Second, "status_window", "give at least 1s, such as 5m"),
@@ -28,8 +24,6 @@ func (c *Config) Validate() error {
 		setting.Each("web.listeners", c.Web.Listeners, c.Web.validateListener),
 		c.validateClusters(),
 		setting.Each("group_settings", c.Rules, c.validateRule),
-		setting.Blame("notifiers", notify.Validate(c.Notifiers)),
-		setting.Blame("cloudwatch", c.CloudWatch.Validate()),
 		setting.Require(c.CloudWatch.ClusterName == "" || len(c.Clusters) == 1 && c.Clusters[0].Name == "",
 			"cloudwatch.cluster_name", "CloudWatch gets a named cluster under that name; keep one of the two"),
 	)
@@ -54,13 +48,11 @@ func (c *Config) validateClusters() error {
 }
 
 func (c *Cluster) validate() error {
-	_, connection := auth.New(c.Settings, c.Servers, slog.New(slog.DiscardHandler))
 	return cmp.Or(
 		setting.Require(utf8.ValidString(c.Name), "name", "%q is not UTF-8", c.Name),
 		setting.Require(len(c.Servers) > 0 || c.MSKClusterARN != "", "servers", "name a broker, such as broker1:9092"),
 		setting.Require(len(c.Servers) == 0 || c.MSKClusterARN == "", "msk_cluster_arn", "it finds the brokers, so give it or their addresses, not both"),
 		setting.Each("servers", c.Servers, validateServer),
-		connection,
 		setting.Each("checkpoints", c.Checkpoints, validateCheckpoint),
 		setting.Each("zookeepers", c.ZooKeepers, validateZooKeeper),
 	)
@@ -98,13 +90,10 @@ func (w *Web) validateListener(l *Listener) error {
 	if err != nil || !isPort(port, 0) {
 		return setting.Blamef("address", "%q is not an address; write it as :11001 or 127.0.0.1:11001", l.Address)
 	}
-	if l.CertFile == "" && l.KeyFile == "" {
-		return nil
-	}
-	_, err = tls.LoadX509KeyPair(l.CertFile, l.KeyFile)
+	first := slices.IndexFunc(w.Listeners, func(other Listener) bool { return other.Address == l.Address })
 	return cmp.Or(
-		setting.Require(w.ConfigFile == "", "cert_file", "--web.config.file sets TLS for every listener; keep one of the two"),
-		setting.Blame("cert_file", err),
+		setting.Require(port == "0" || &w.Listeners[first] == l, "address", "%q is given twice; remove one", l.Address),
+		setting.Require(w.ConfigFile == "" || l.CertFile == "", "cert_file", "--web.config.file sets TLS for every listener; keep one of the two"),
 	)
 }
 

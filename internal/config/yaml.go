@@ -21,7 +21,7 @@ import (
 	"lag_exporter/sparkcheckpoint"
 )
 
-// maxSettings stops a file whose aliases multiply.
+// maxSettings stops a small file from growing without bound through its aliases.
 const maxSettings = 200_000
 
 // file is a YAML configuration that has been read. It fills the structs itself,
@@ -32,7 +32,7 @@ type file struct {
 	lines map[string]int // by key
 }
 
-// hardSpace finds one in a line's indent or after its key, where YAML takes it for a letter.
+// hardSpace finds a no-break space in a line's indent or after its key, where YAML takes it for a letter.
 var hardSpace = regexp.MustCompile(`(?m)^[ -]*(\w+:)? *\x{a0}`)
 
 // read sets in c what the file gives.
@@ -149,7 +149,7 @@ func (f *file) fillSection(v reflect.Value, n *yaml.Node, key string) error {
 func (f *file) fillEntry(section reflect.Value, name string, n *yaml.Node, key string) error {
 	if section.Kind() == reflect.Struct {
 		field, ok := fieldsOf(section.Type())[name]
-		// The first two are not quoted, since they are a password as often as a key.
+		// Two of the errors leave the name out, since a mistyped password may stand in its place.
 		switch {
 		case ok:
 			return f.fill(section.FieldByIndex(field.Index), n, setting.Join(key, name))
@@ -183,6 +183,8 @@ func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 	return fields
 }
 
+var capitalM = regexp.MustCompile(`M([^sS]|$)`)
+
 // parse sets v from the text of a flag or of a YAML value.
 func parse(v reflect.Value, text string) (err error) {
 	word := strings.ToLower(strings.TrimSpace(text))
@@ -196,6 +198,8 @@ func parse(v reflect.Value, text string) (err error) {
 	case *time.Duration:
 		if *to, err = str2duration.ParseDuration(word); err != nil {
 			err = expected(v)
+		} else if capitalM.MatchString(text) {
+			err = errors.New("M could mean months or minutes; write m for minutes, or d for days")
 		}
 	default:
 		if v.Kind() == reflect.String {

@@ -44,7 +44,7 @@ clusters:
 		t.Fatal(want, err)
 	}
 	forms := savedForms(clean)
-	forms["letter case"] = strings.NewReplacer("PLAIN", "Plain", "true", "YES", "10m", "10M").Replace(clean)
+	forms["letter case"] = strings.NewReplacer("PLAIN", "Plain", "true", "YES", "10m", "600S").Replace(clean)
 	forms["unquoted numbers"] = strings.ReplaceAll(clean, `"`, "")
 	forms["one string"] = strings.NewReplacer("[", `"`, "]", `"`).Replace(clean)
 	forms["document marks"] = "---\n" + clean + "---\n"
@@ -73,6 +73,7 @@ func TestAMistakeInYAMLIsNamedWithItsLine(t *testing.T) {
 		"clusters:":                           "c.yml:1: clusters: name at least one cluster",
 		"\nCluster: []":                       "c.yml:2: Cluster: unknown key; the keys here are allowed_lag, ",
 		"status_window: 5":                    "c.yml:1: status_window: give a duration with its unit",
+		"status_window: 1M":                   "c.yml:1: status_window: M could mean months or minutes",
 		"max_lookups: many":                   "c.yml:1: max_lookups: give a whole number",
 		"max_lookups: 20.000":                 "c.yml:1: max_lookups: give a whole number",
 		"allowed_lag: 1\nallowed_lag: 2":      "c.yml:2: allowed_lag: line 1 has this key already",

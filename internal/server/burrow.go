@@ -4,31 +4,45 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
+
+	"sync/atomic"
 
 	"lag_exporter/collector"
 	"lag_exporter/internal/compat/burrow"
+	"lag_exporter/internal/compat/burrow/burrowconfig"
 	"lag_exporter/internal/config"
 	"lag_exporter/lag"
 )
 
 func burrowFamilies(c *config.Config) []collector.Family {
-	if c.BurrowMetrics {
+	if c.Burrow.Metrics {
 		return collector.BurrowFamilies
 	}
 	return nil
 }
 
-// withBurrowAPI serves Burrow's routes, and leaves all others to next.
-func (s *service) withBurrowAPI(next http.Handler) http.Handler {
-	return burrow.NewAPI(burrow.Options{
-		Clusters: s.burrowClusters, Settings: s.BurrowSettings, Level: s.Level,
-		AllowChanges: s.AllowChanges, ChangesFlag: "--burrow.allow-changes",
-	}).Before(next)
+// burrowAPI is Burrow's API as an output.
+type burrowAPI struct {
+	*burrow.API
+	settings atomic.Pointer[burrow.Settings]
 }
 
-func (s *service) burrowClusters() []burrow.Cluster {
+func (s *server) newBurrowAPI(c *config.Config) *burrowAPI {
+	b := &burrowAPI{}
+	b.API = burrow.NewAPI(burrow.Options{
+		Clusters: s.burrowClusters, Settings: b.settings.Load, Level: s.Level,
+		AllowChanges: c.Burrow.AllowChanges, ChangesFlag: "--burrow.allow-changes",
+	})
+	return b
+}
+
+func (b *burrowAPI) Prepare(c *config.Config) (commit func(), err error) {
+	settings := burrowconfig.Show(c)
+	return func() { b.settings.Store(settings) }, nil
+}
+
+func (s *server) burrowClusters() []burrow.Cluster {
 	var clusters []burrow.Cluster
 	for _, c := range s.collector.Clusters() {
 		clusters = append(clusters, burrow.Cluster{

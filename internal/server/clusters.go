@@ -12,15 +12,16 @@ import (
 	"lag_exporter/kafka"
 )
 
-// ClusterConfig turns a cluster as the user spelled it into what collects it.
-func ClusterConfig(all *config.Config, c *config.Cluster, logger *slog.Logger) (collector.ClusterConfig, error) {
-	authLogger := logger
+// ClusterConfig turns all.Clusters[i] into what the collector needs. It reads the
+// cluster's certificates and passwords, and contacts nobody.
+func ClusterConfig(all *config.Config, i int, logger *slog.Logger) (collector.ClusterConfig, error) {
+	c, authLogger := &all.Clusters[i], logger
 	if c.Name != "" {
 		authLogger = logger.With("cluster", c.Name)
 	}
 	access, err := auth.New(c.Settings, c.Servers, authLogger)
 	if err != nil {
-		return collector.ClusterConfig{}, err
+		return collector.ClusterConfig{}, all.NameSetting(setting.Blame(setting.Index("clusters", i), err))
 	}
 	keep := func(id string) bool { return c.Groups.Keep(id) && all.Shard.Keep(id) }
 	keepGroup := func(id string) bool {
@@ -39,29 +40,15 @@ func ClusterConfig(all *config.Config, c *config.Cluster, logger *slog.Logger) (
 		Checkpoints: c.Checkpoints,
 		KeepQuery:   keep,
 		Sources:     sources,
-		AllEnds:     all.BurrowMetrics,
+		AllEnds:     all.Burrow.Metrics,
 		Policy:      all.Policy(c.Name),
 		MaxLookups:  all.MaxLookups,
 		Logger:      logger,
 	}, nil
 }
 
-// openClusters opens all of the configured clusters, or none.
-func openClusters(all *config.Config, logger *slog.Logger) ([]*collector.Cluster, error) {
-	var clusters []*collector.Cluster
-	for i := range all.Clusters {
-		cluster, err := openCluster(all, &all.Clusters[i], logger)
-		if err != nil {
-			CloseClusters(clusters)
-			return nil, err
-		}
-		clusters = append(clusters, cluster)
-	}
-	return clusters, nil
-}
-
-func openCluster(all *config.Config, c *config.Cluster, logger *slog.Logger) (*collector.Cluster, error) {
-	config, err := ClusterConfig(all, c, logger)
+func openCluster(all *config.Config, i int, logger *slog.Logger) (*collector.Cluster, error) {
+	config, err := ClusterConfig(all, i, logger)
 	if err != nil {
 		return nil, err
 	}

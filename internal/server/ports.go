@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/prometheus/exporter-toolkit/web"
 
 	"lag_exporter/internal/config"
+	"lag_exporter/internal/setting"
 )
 
 // Ports is the exporter's open listeners.
@@ -20,19 +22,21 @@ type Ports struct {
 	configFile string
 }
 
-// ValidateWeb checks the file of --web.config.file.
-func ValidateWeb(c config.Web) error {
-	if err := web.Validate(c.ConfigFile); err != nil {
-		return fmt.Errorf("--web.config.file: %w", err)
-	}
-	return nil
+// validateWeb reads the files that the ports will need for each connection.
+func validateWeb(c *config.Config) error {
+	return c.NameSetting(cmp.Or(
+		setting.Blame("web.config_file", web.Validate(c.Web.ConfigFile)),
+		setting.Each("web.listeners", c.Web.Listeners, func(l *config.Listener) (err error) {
+			if l.CertFile != "" {
+				_, err = tls.LoadX509KeyPair(l.CertFile, l.KeyFile)
+			}
+			return setting.Blame("cert_file", err)
+		}),
+	))
 }
 
 // Listen opens the configured addresses, or else fallback.
 func Listen(c config.Web, fallback string) (*Ports, error) {
-	if err := ValidateWeb(c); err != nil {
-		return nil, err
-	}
 	if len(c.Listeners) == 0 {
 		c.Listeners = []config.Listener{{Address: fallback}}
 	}

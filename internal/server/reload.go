@@ -11,47 +11,108 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
 	"lag_exporter/collector"
 	"lag_exporter/internal/config"
 )
 
-// reloader swaps a running service's configuration: all of it, or nothing.
-type reloader struct {
-	*service
-	current *config.Config
-	load    func() (*config.Config, error)
-	applied func(*config.Config)
+// change is a configuration that is ready to take effect, and can no longer fail.
+type change struct {
+	config   *config.Config
+	commits  []func()             // of the outputs
+	clusters []*collector.Cluster // one for each cluster of config
+	opened   []*collector.Cluster // those that are new, and need closing if there is no commit
 }
 
-// reloadOnHangup calls load on each SIGHUP, and moves the service from c to the
-// result. It then calls applied, which may be nil, for the outputs to follow.
-// Once stop returns, the clusters change no more.
-func (s *service) reloadOnHangup(c *config.Config, load func() (*config.Config, error), applied func(*config.Config)) (stop func()) {
-	worked := prometheus.NewGauge(prometheus.GaugeOpts{
+// prepare does all that can fail, and changes nothing.
+func (s *server) prepare(c *config.Config) (*change, error) {
+	next := &change{config: c}
+	for _, out := range s.outputs {
+		commit, err := out.Prepare(c)
+		if err != nil {
+			return nil, c.NameSetting(err)
+		}
+		next.commits = append(next.commits, commit)
+	}
+	for i := range c.Clusters {
+		cluster := s.unchangedCluster(c, i)
+		if cluster == nil {
+			var err error
+			if cluster, err = openCluster(c, i, s.Logger); err != nil {
+				CloseClusters(next.opened)
+				return nil, err
+			}
+			next.opened = append(next.opened, cluster)
+		}
+		next.clusters = append(next.clusters, cluster)
+	}
+	return next, nil
+}
+
+// unchangedCluster returns the running cluster that has the settings of
+// c.Clusters[i], or nil. It keeps its connections and its history.
+func (s *server) unchangedCluster(c *config.Config, i int) *collector.Cluster {
+	for at, running := range s.collector.Clusters() {
+		if reflect.DeepEqual(s.current.Clusters[at], c.Clusters[i]) && s.current.MaxLookups == c.MaxLookups {
+			return running
+		}
+	}
+	return nil
+}
+
+func (s *server) commit(next *change) {
+	retired := slices.DeleteFunc(slices.Clone(s.collector.Clusters()), func(c *collector.Cluster) bool { return slices.Contains(next.clusters, c) })
+	for _, c := range next.clusters {
+		c.SetPolicy(next.config.Policy(c.Name()))
+	}
+	s.collector.Replace(s.collectorOptions(next.config), next.clusters)
+	for _, commit := range next.commits {
+		commit()
+	}
+	s.current = next.config
+	// The delay lets a collection or request that has just picked up a retired cluster finish.
+	time.AfterFunc(collector.DefaultTimeout, func() { CloseClusters(retired) })
+}
+
+func (s *server) reload() error {
+	c, err := s.Reload()
+	if err != nil {
+		return err
+	}
+	next, err := s.prepare(c)
+	if err != nil {
+		return err
+	}
+	s.commit(next)
+	s.Logger.Info("Reloaded", "clusters", len(next.clusters), "unchanged", len(next.clusters)-len(next.opened))
+	return nil
+}
+
+// reloadOnHangup reloads on each SIGHUP until ctx ends, and then closes the channel.
+func (s *server) reloadOnHangup(ctx context.Context) <-chan struct{} {
+	worked := promauto.With(s.registry).NewGauge(prometheus.GaugeOpts{
 		Name: "lag_exporter_config_last_reload_successful",
 		Help: "0 if the last reload failed, so that an earlier configuration is in use.",
 	})
-	workedAt := prometheus.NewGauge(prometheus.GaugeOpts{
+	workedAt := promauto.With(s.registry).NewGauge(prometheus.GaugeOpts{
 		Name: "lag_exporter_config_last_reload_success_timestamp_seconds",
 		Help: "When the configuration in use was loaded.",
 	})
-	s.registry.MustRegister(worked, workedAt)
 	worked.Set(1)
 	workedAt.SetToCurrentTime()
 
-	r := &reloader{service: s, current: c, load: load, applied: applied}
-	hangups, stopped := make(chan os.Signal, 1), make(chan struct{})
+	hangups, ended := make(chan os.Signal, 1), make(chan struct{})
 	signal.Notify(hangups, syscall.SIGHUP)
-	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
-		defer close(stopped)
+		defer close(ended)
 		for {
 			select {
 			case <-ctx.Done():
 				return
 			case <-hangups:
 			}
-			if err := r.reload(); err != nil {
+			if err := s.reload(); err != nil {
 				worked.Set(0)
 				s.Logger.Error("Reload failed; the previous configuration stays", "err", err)
 				continue
@@ -60,44 +121,5 @@ func (s *service) reloadOnHangup(c *config.Config, load func() (*config.Config, 
 			workedAt.SetToCurrentTime()
 		}
 	}()
-	return func() {
-		cancel()
-		<-stopped
-		signal.Stop(hangups)
-	}
-}
-
-func (r *reloader) reload() error {
-	next, err := r.load()
-	if err != nil {
-		return err
-	}
-	old := r.collector.Clusters()
-	clusters := make([]*collector.Cluster, len(next.Clusters))
-	var opened []*collector.Cluster
-	for i := range next.Clusters {
-		same := func(c config.Cluster) bool { return reflect.DeepEqual(c, next.Clusters[i]) }
-		if at := slices.IndexFunc(r.current.Clusters, same); at >= 0 && next.MaxLookups == r.current.MaxLookups {
-			clusters[i] = old[at]
-			continue
-		}
-		if clusters[i], err = openCluster(next, &next.Clusters[i], r.Logger); err != nil {
-			CloseClusters(opened)
-			return err
-		}
-		opened = append(opened, clusters[i])
-	}
-
-	for _, c := range clusters {
-		c.SetPolicy(next.Policy(c.Name()))
-	}
-	r.collector.Replace(r.collectorOptions(next), clusters)
-	if r.current = next; r.applied != nil {
-		r.applied(next)
-	}
-	// A collection or request that has just picked up a retired cluster still gets its answers.
-	retired := slices.DeleteFunc(slices.Clone(old), func(c *collector.Cluster) bool { return slices.Contains(clusters, c) })
-	time.AfterFunc(collector.DefaultTimeout, func() { CloseClusters(retired) })
-	r.Logger.Info("Reloaded", "clusters", len(clusters), "unchanged", len(clusters)-len(opened))
-	return nil
+	return ended
 }

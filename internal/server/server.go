@@ -19,65 +19,95 @@ import (
 	"github.com/prometheus/common/version"
 
 	"lag_exporter/collector"
-	"lag_exporter/internal/compat/burrow"
 	"lag_exporter/internal/config"
-	"lag_exporter/internal/output/web"
+	"lag_exporter/internal/output"
 )
 
 // Options is what the server needs besides its configuration.
 type Options struct {
-	Reload         func() (*config.Config, error) // called on each SIGHUP
-	Logger         *slog.Logger
-	Level          *promslog.Level
-	BurrowSettings func() *burrow.Settings
-	AllowChanges   bool
+	Reload func() (*config.Config, error) // called on each SIGHUP
+	Logger *slog.Logger
+	Level  *promslog.Level // which Burrow's API shows and sets
 }
 
-// service is the running exporter, to which each output attaches itself.
-type service struct {
+// server is the collector and the outputs, under one configuration at a time.
+type server struct {
 	Options
 	registry  *prometheus.Registry // the metrics of the process
 	collector *collector.Collector
-	mux       *http.ServeMux
+	outputs   []output.Output
+	current   *config.Config // nil before the first commit
 }
 
-// Run runs the exporter until ctx ends.
+// Validate returns the error with which [Run] would refuse c. It takes the same
+// steps as far as the commit, so it reads files and contacts nobody.
+func Validate(c *config.Config) error {
+	_, next, err := prepareServer(context.Background(), c, Options{Logger: slog.New(slog.DiscardHandler)})
+	if err == nil {
+		CloseClusters(next.opened)
+	}
+	return err
+}
+
+func prepareServer(ctx context.Context, c *config.Config, o Options) (*server, *change, error) {
+	if err := validateWeb(c); err != nil {
+		return nil, nil, err
+	}
+	s := &server{Options: o, registry: prometheus.NewRegistry()}
+	s.registry.MustRegister(versioncollector.NewCollector("lag_exporter"), collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.collector = collector.New(ctx, s.collectorOptions(c), nil)
+	s.outputs = s.newOutputs(c)
+	first, err := s.prepare(c)
+	return s, first, err
+}
+
+// Run runs the exporter on ports until ctx ends.
 func Run(ctx context.Context, c *config.Config, ports *Ports, o Options) error {
-	// Most of the heap is history without pointers, so collecting sooner costs
-	// little time and saves a quarter of the memory.
+	// Most of the heap is history without pointers, so collecting garbage sooner
+	// costs little time and saves a quarter of the memory.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(45)
 	}
-	clusters, err := openClusters(c, o.Logger)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s, first, err := prepareServer(ctx, c, o)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	s := &service{Options: o, registry: prometheus.NewRegistry(), mux: http.NewServeMux()}
-	s.registry.MustRegister(versioncollector.NewCollector("lag_exporter"), collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	s.collector = collector.New(ctx, s.collectorOptions(c), clusters)
-	defer func() {
-		cancel()
-		CloseClusters(s.collector.Clusters())
-	}()
+	s.commit(first)
 	go s.collector.Run()
-	notifiers, cloudWatch := s.startNotifiers(ctx, c), s.startCloudWatch(ctx, c)
-	defer s.reloadOnHangup(c, o.Reload, func(c *config.Config) {
-		notifiers(c)
-		cloudWatch(c)
-	})()
-
-	s.mux.Handle("GET /metrics", s.collector)
-	web.Register(s.mux, s.collector.Snapshots)
-	for _, probe := range []string{"GET /-/healthy", "GET /-/ready"} {
-		s.mux.HandleFunc(probe, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK\n") })
+	for _, out := range s.outputs {
+		if runner, ok := out.(output.Runner); ok {
+			go runner.Run(ctx)
+		}
 	}
-	o.Logger.Info("Starting", "version", version.Info(), "clusters", len(clusters))
-	return ports.serve(ctx, s.withBurrowAPI(s.mux), o.Logger)
+	reloadsEnded := s.reloadOnHangup(ctx)
+
+	s.Logger.Info("Starting", "version", version.Info(), "clusters", len(c.Clusters))
+	err = ports.serve(ctx, s.routes(), s.Logger)
+	cancel()
+	<-reloadsEnded
+	CloseClusters(s.collector.Clusters())
+	return err
 }
 
-func (s *service) collectorOptions(c *config.Config) collector.Options {
+func (s *server) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", s.collector)
+	for _, probe := range []string{"GET /-/healthy", "GET /-/ready"} {
+		mux.HandleFunc(probe, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK\n") })
+	}
+	var routes http.Handler = mux
+	for _, out := range s.outputs {
+		if handler, ok := out.(output.Handler); ok {
+			routes = handler.Before(routes)
+		}
+	}
+	return routes
+}
+
+func (s *server) collectorOptions(c *config.Config) collector.Options {
 	return collector.Options{
 		Interval: c.Interval, Gatherer: s.registry, Owners: c.Metrics.Owners, MaxPositions: c.Metrics.MaxPositions,
 		Families: slices.Concat(burrowFamilies(c), shardFamilies(c.Shard)),

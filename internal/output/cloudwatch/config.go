@@ -7,10 +7,11 @@ import (
 	"time"
 
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/aws-sdk-go-v2/config"
+	sdkconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 
 	"lag_exporter/internal/awsconfig"
+	"lag_exporter/internal/config"
 	"lag_exporter/internal/setting"
 )
 
@@ -20,24 +21,17 @@ const (
 	attemptTimeout = 15 * time.Second
 )
 
-// Config says what is published, and where. The zero value publishes nothing.
-type Config struct {
-	Namespace   string         `yaml:"namespace"`    // turns the output on
-	ClusterName string         `yaml:"cluster_name"` // for a cluster that has no name: "default"
-	Groups      setting.Filter `yaml:"groups"`
-	Partitions  bool           `yaml:"partitions"`
+// Config says what is published, and where.
+type Config config.CloudWatch
 
-	// Where one of these is empty, the AWS SDK's own settings apply.
-	Region   string `yaml:"region"`
-	Endpoint string `yaml:"endpoint"`
-	RoleARN  string `yaml:"role_arn"`
-}
-
-// Validate returns the first thing that is wrong, as a [*setting.Error]. It
-// reads the AWS SDK's settings, and contacts nobody.
-func (c Config) Validate() error {
-	_, err := newTarget(c)
-	return err
+// configOf gives a cluster without a name the one that MSK's own metrics have,
+// which its ARN holds as …:cluster/NAME/UUID. Such a cluster is the only one.
+func configOf(all *config.Config) Config {
+	c := Config(all.CloudWatch)
+	if parts := strings.Split(all.Clusters[0].MSKClusterARN, "/"); c.Namespace != "" && c.ClusterName == "" && len(parts) > 1 {
+		c.ClusterName = parts[1]
+	}
+	return c
 }
 
 // target is a valid configuration that is on, with its client.
@@ -58,7 +52,7 @@ func newTarget(c Config) (*target, error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
-	cfg, err := awsconfig.Load(context.Background(), c.aws(), config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(attemptTimeout)))
+	cfg, err := awsconfig.Load(context.Background(), c.aws(), sdkconfig.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(attemptTimeout)))
 	if err != nil {
 		return nil, setting.Blame("namespace", err)
 	}

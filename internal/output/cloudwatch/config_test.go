@@ -5,10 +5,11 @@ import (
 	"strings"
 	"testing"
 
+	"lag_exporter/internal/config"
 	"lag_exporter/internal/setting"
 )
 
-func TestValidateBlamesTheSettingThatIsWrong(t *testing.T) {
+func TestPrepareNamesTheSettingThatIsWrong(t *testing.T) {
 	for _, test := range []struct {
 		config    Config
 		key, text string
@@ -27,7 +28,7 @@ func TestValidateBlamesTheSettingThatIsWrong(t *testing.T) {
 		{Config{Namespace: "Lag", Endpoint: "http://me:hunter2@127.0.0.1:1"}, "endpoint", "https://"},
 		{Config{Namespace: "Lag", RoleARN: "lag"}, "role_arn", "not an ARN"},
 	} {
-		key, err := blamed(test.config)
+		key, err := wrongKey(test.config)
 		if key != test.key || (err == nil) != (key == "") ||
 			err != nil && (!strings.Contains(err.Error(), test.text) || strings.Contains(err.Error(), "hunter2")) {
 			t.Errorf("%+v: got %q: %v, want %q: …%s…", test.config, key, err, test.key, test.text)
@@ -39,20 +40,44 @@ func TestTheSDKsSettingsMatterOnlyWhileOn(t *testing.T) {
 	for variable, test := range map[string]struct{ value, key string }{"AWS_REGION": {"", "region"}, "AWS_PROFILE": {"absent", "namespace"}} {
 		t.Run(variable, func(t *testing.T) {
 			t.Setenv(variable, test.value)
-			if key, err := blamed(totals); key != test.key {
-				t.Errorf("on: got %q: %v, want %q blamed", key, err, test.key)
+			if key, err := wrongKey(totals); key != test.key {
+				t.Errorf("on: got %q: %v, want %q", key, err, test.key)
 			}
-			if err := (Config{}).Validate(); err != nil {
+			if _, err := wrongKey(Config{}); err != nil {
 				t.Errorf("off: %v", err)
 			}
 		})
 	}
 }
 
-func blamed(c Config) (key string, err error) {
-	err = c.Validate()
+func wrongKey(c Config) (key string, err error) {
+	_, err = new(Publisher).Prepare(whole(c))
 	if fault, ok := errors.AsType[*setting.Error](err); ok {
-		key = fault.Key
+		key = strings.TrimPrefix(fault.Key, "cloudwatch.")
 	}
 	return key, err
+}
+
+// whole returns a configuration of one cluster that has c.
+func whole(c Config) *config.Config {
+	return &config.Config{Clusters: make([]config.Cluster, 1), CloudWatch: config.CloudWatch(c)}
+}
+
+func TestCloudWatchTakesTheClustersNameFromItsARN(t *testing.T) {
+	const arn = "arn:aws:kafka:eu-west-1:123456789012:cluster/shop/0a1b-2"
+	for _, test := range []struct {
+		arn         string
+		given, want Config
+	}{
+		{arn, Config{Namespace: "Lag"}, Config{Namespace: "Lag", ClusterName: "shop"}},
+		{arn, Config{Namespace: "Lag", ClusterName: "mine"}, Config{Namespace: "Lag", ClusterName: "mine"}},
+		{"", Config{Namespace: "Lag"}, Config{Namespace: "Lag"}},
+		{arn, Config{}, Config{}},
+	} {
+		c := whole(test.given)
+		c.Clusters[0].MSKClusterARN = test.arn
+		if got := configOf(c); got != test.want {
+			t.Errorf("%+v with ARN %q: got %+v, want %+v", test.given, test.arn, got, test.want)
+		}
+	}
 }

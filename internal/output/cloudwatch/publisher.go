@@ -17,8 +17,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"lag_exporter/internal/config"
+	"lag_exporter/internal/output"
 	"lag_exporter/internal/setting"
-	"lag_exporter/lag"
 )
 
 const (
@@ -30,17 +31,14 @@ const (
 	toldFor = 2 * refusedFor
 )
 
-// Snapshots returns a recent snapshot of each cluster.
-type Snapshots func(context.Context) ([]*lag.Snapshot, error)
-
 // Publisher sends snapshots to CloudWatch.
 type Publisher struct {
-	snapshots  Snapshots
+	snapshots  output.Snapshots
 	registerer prometheus.Registerer
 	logger     *slog.Logger
 	metrics    *metrics
 	target     atomic.Pointer[target] // nil while off
-	replaced   chan struct{}          // holds a token if Run has yet to notice a Replace
+	replaced   chan struct{}          // holds a token if Run has yet to notice a new target
 
 	// Only Run uses these.
 	refused map[series]time.Time // when
@@ -51,22 +49,20 @@ type Publisher struct {
 }
 
 // New returns a publisher that is off.
-func New(snapshots Snapshots, registerer prometheus.Registerer, logger *slog.Logger) *Publisher {
+func New(snapshots output.Snapshots, registerer prometheus.Registerer, logger *slog.Logger) *Publisher {
 	return &Publisher{
 		snapshots: snapshots, registerer: registerer, logger: logger, metrics: newMetrics(),
 		replaced: make(chan struct{}, 1), refused: map[series]time.Time{}, told: map[reader]time.Time{},
 	}
 }
 
-// Replace swaps the configuration from the next round on, unless it is invalid.
-// Calls must not overlap.
-func (p *Publisher) Replace(c Config) error {
-	next, err := newTarget(c)
+// Prepare builds the client for c. After commit, it is used from the next round on.
+func (p *Publisher) Prepare(c *config.Config) (commit func(), err error) {
+	next, err := newTarget(configOf(c))
 	if err != nil {
-		return setting.Spell(err, func(key string) string { return setting.Join("cloudwatch", key) })
+		return nil, setting.Blame("cloudwatch", err)
 	}
-	p.replace(next)
-	return nil
+	return func() { p.replace(next) }, nil
 }
 
 func (p *Publisher) replace(next *target) {

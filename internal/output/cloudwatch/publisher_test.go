@@ -45,8 +45,8 @@ func TestEachMinuteGetsOnePointWhateverIsReloaded(t *testing.T) {
 		}
 		f.pass(2 * time.Minute)
 		f.use(Config{Namespace: "New"})
-		if err := f.Replace(Config{Namespace: "AWS/Kafka"}); err == nil {
-			t.Error("an invalid configuration was taken")
+		if _, err := f.Prepare(whole(Config{Namespace: "NeverCommitted"})); err != nil {
+			t.Error(err)
 		}
 		f.pass(time.Minute)
 		f.wantRounds("Lag 00:00", "Lag 01:00", "Lag 02:00", "New 02:00", "New 03:00")

@@ -2,95 +2,25 @@ package notify
 
 import (
 	"cmp"
-	"net/http"
-	"strings"
 	"time"
 
+	"lag_exporter/internal/config"
 	"lag_exporter/internal/setting"
-	"lag_exporter/lag"
 )
+
+// Config is one notifier.
+type Config = config.Notifier
 
 // The classes of notifier.
 const (
-	HTTP  = "http"
-	Email = "email"
-	Null  = "null" // sends nothing
+	HTTP  = config.HTTPNotifier
+	Email = config.EmailNotifier
+	Null  = config.NullNotifier
 )
 
-// Config is one notifier. A zero field takes its default. The defaults are
-// Burrow's, except those of SendInterval and SendClose.
-type Config struct {
-	Name  string `yaml:"name"`  // the class if empty
-	Class string `yaml:"class"` // Email if there is a Server, else HTTP
-
-	Groups       setting.Filter `yaml:"groups"`
-	Threshold    int            `yaml:"threshold"`     // the lowest group status that is sent: 2, WARN
-	Interval     time.Duration  `yaml:"interval"`      // between looks at the groups: 1m
-	SendInterval time.Duration  `yaml:"send_interval"` // between reminders: 1h
-	SendOnce     bool           `yaml:"send_once"`
-	SendClose    *bool          `yaml:"send_close"` // true, unless there is only a TemplateOpen
-
-	Format        string                    `yaml:"format"`         // of the built-in HTTP templates: json or slack
-	TemplateOpen  string                    `yaml:"template_open"`  // a file
-	TemplateClose string                    `yaml:"template_close"` // a file
-	Extras        map[string]setting.Secret `yaml:"extras"`
-
-	Timeout  time.Duration  `yaml:"timeout"` // of one attempt: 5s, or 30s for email
-	Username string         `yaml:"username"`
-	Password setting.Secret `yaml:"password"`
-	ExtraCA  string         `yaml:"extra_ca"` // a PEM file, added to the system's roots
-	NoVerify bool           `yaml:"insecure_skip_verify"`
-
-	URL              setting.Secret            `yaml:"url"`          // a template
-	URLClose         setting.Secret            `yaml:"url_close"`    // URL if not set
-	Method           string                    `yaml:"method"`       // POST
-	MethodClose      string                    `yaml:"method_close"` // POST
-	Headers          map[string]setting.Secret `yaml:"headers"`
-	KeepAlive        time.Duration             `yaml:"keepalive"` // of TCP: 5m
-	DisableKeepAlive bool                      `yaml:"disable_http_keepalive"`
-
-	Server   string   `yaml:"server"`
-	Port     int      `yaml:"port"` // 587
-	From     string   `yaml:"from"`
-	To       []string `yaml:"to"`        // each may be a comma-separated list
-	AuthType string   `yaml:"auth_type"` // plain, crammd5 or none; plain if there is a Username
-}
-
-// WithDefaults returns the settings that are in effect.
-func (c Config) WithDefaults() Config {
-	class, timeout, authType := HTTP, 5*time.Second, "none"
-	if c.Server != "" {
-		class = Email
-	}
-	if c.Class = cmp.Or(word(c.Class), class); c.Class == Email {
-		timeout = 30 * time.Second
-	}
-	if c.Username != "" {
-		authType = "plain"
-	}
-	c.Name, c.Format = cmp.Or(c.Name, c.Class), word(c.Format)
-	c.Threshold = cmp.Or(c.Threshold, int(lag.Warn))
-	c.Interval, c.SendInterval = cmp.Or(c.Interval, time.Minute), cmp.Or(c.SendInterval, time.Hour)
-	c.SendClose = cmp.Or(c.SendClose, new(c.TemplateOpen == "" || c.TemplateClose != ""))
-	c.Timeout, c.KeepAlive = cmp.Or(c.Timeout, timeout), cmp.Or(c.KeepAlive, 5*time.Minute)
-	c.URLClose = cmp.Or(c.URLClose, c.URL)
-	c.Method = strings.ToUpper(cmp.Or(word(c.Method), http.MethodPost))
-	c.MethodClose = strings.ToUpper(cmp.Or(word(c.MethodClose), http.MethodPost))
-	c.Server, c.Port, c.AuthType = word(c.Server), cmp.Or(c.Port, 587), cmp.Or(word(c.AuthType), authType)
-	return c
-}
-
-func word(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
-
-// Validate returns the first thing that is wrong, as an [*setting.Error]
-// with the YAML key. It reads the files that c names, and contacts nobody.
-func (c *Config) Validate() error {
-	_, err := newNotifier(*c)
-	return err
-}
-
-// check needs the defaults filled in.
-func (c *Config) check() error {
+// check returns the first setting that is wrong in itself, without reading a file.
+func (n *notifier) check() error {
+	c := &n.Config
 	return cmp.Or(
 		setting.Require(c.Class == HTTP || c.Class == Email || c.Class == Null, "class", "give http, email or null; Slack is reached by http"),
 		setting.Require(c.Threshold > 0, "threshold", "give 2 for WARN and ERR, or 3 for ERR alone"),
@@ -103,10 +33,4 @@ func (c *Config) check() error {
 		setting.Require(!*c.SendClose || c.TemplateOpen == "" || c.TemplateClose != "" || c.Class == Null,
 			"template_close", "a receiver with a template of its own needs one for the close too"),
 	)
-}
-
-// Validate checks a list of notifiers. Its keys begin with an index, as in "[0].url".
-func Validate(configs []Config) error {
-	_, err := newNotifiers(configs)
-	return err
 }

@@ -5,10 +5,11 @@ import (
 	"strings"
 	"testing"
 
+	"lag_exporter/internal/config"
 	"lag_exporter/internal/setting"
 )
 
-func TestAMistakeIsBlamedOnItsKeyAndShowsNoSecret(t *testing.T) {
+func TestAMistakeNamesItsKeyAndShowsNoSecret(t *testing.T) {
 	email := func(change func(*Config)) Config {
 		c := Config{Server: "127.0.0.1", From: "a@example.com", To: []string{"b@example.com"}}
 		change(&c)
@@ -43,10 +44,10 @@ func TestAMistakeIsBlamedOnItsKeyAndShowsNoSecret(t *testing.T) {
 		{"auth_type", "crammd5", email(func(c *Config) { c.AuthType = "ntlm" })},
 		{"name", `named "null"`, Config{Class: " NULL "}},
 	} {
-		err := Validate([]Config{{Class: Null}, test.config})
-		blamed, ok := errors.AsType[*setting.Error](err)
-		if !ok || blamed.Key != "[1]."+test.key || !strings.Contains(err.Error(), test.says) || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("want %s: %s; got %#v: %v", test.key, test.says, blamed, err)
+		_, err := new(Dispatcher).Prepare(&config.Config{Notifiers: []Config{{Class: Null}, test.config}})
+		wrong, ok := errors.AsType[*setting.Error](err)
+		if !ok || wrong.Key != "notifiers[1]."+test.key || !strings.Contains(err.Error(), test.says) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("want %s: %s; got %#v: %v", test.key, test.says, wrong, err)
 		}
 	}
 }

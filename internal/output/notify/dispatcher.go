@@ -16,6 +16,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"lag_exporter/internal/compat/burrow"
+	"lag_exporter/internal/config"
+	"lag_exporter/internal/output"
+	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
 
@@ -23,16 +26,14 @@ import (
 // the collections coming that status rests on.
 const longestInterval = 10 * time.Minute
 
-// Snapshots returns a recent snapshot of each cluster.
-type Snapshots func(context.Context) ([]*lag.Snapshot, error)
-
 // Dispatcher runs the notifiers.
 type Dispatcher struct {
-	life      context.Context
-	snapshots Snapshots
+	life      context.Context // of the deliveries; it ends with the context of Run
+	stop      context.CancelFunc
+	snapshots output.Snapshots
 	results   *prometheus.CounterVec
 	logger    *slog.Logger
-	replaced  chan struct{} // holds a token if Run has yet to notice a Replace
+	replaced  chan struct{} // holds a token if Run has yet to notice new notifiers
 
 	mu        sync.Mutex
 	notifiers []*notifier
@@ -40,28 +41,29 @@ type Dispatcher struct {
 	incidents map[key]*incident
 }
 
-// New returns a dispatcher without notifiers, whose work ends when ctx does.
-func New(ctx context.Context, snapshots Snapshots, registerer prometheus.Registerer, logger *slog.Logger) *Dispatcher {
+// New returns a dispatcher without notifiers.
+func New(snapshots output.Snapshots, registerer prometheus.Registerer, logger *slog.Logger) *Dispatcher {
 	d := &Dispatcher{
-		life: ctx, snapshots: snapshots, logger: logger, replaced: make(chan struct{}, 1),
+		snapshots: snapshots, logger: logger, replaced: make(chan struct{}, 1),
 		outboxes: map[string]*outbox{}, incidents: map[key]*incident{},
 		results: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "lag_exporter_notifications_total",
 			Help: "Notifications by result: sent, failed for good, an attempt that is retried, or deferred by a full queue.",
 		}, []string{"notifier", "result"}),
 	}
+	d.life, d.stop = context.WithCancel(context.Background())
 	registerer.MustRegister(d.results)
 	return d
 }
 
-// Replace swaps all notifiers, or none if one is invalid. Incidents stay open, and
-// a notifier that keeps its name keeps its queue and what it has told.
-func (d *Dispatcher) Replace(configs []Config) error {
-	notifiers, err := newNotifiers(configs)
-	if err == nil {
-		d.replace(notifiers)
+// Prepare builds the notifiers of c, and commit swaps them in. Incidents stay open,
+// and a notifier that keeps its name keeps its queue and its record of what it has sent.
+func (d *Dispatcher) Prepare(c *config.Config) (commit func(), err error) {
+	notifiers, err := newNotifiers(c.Notifiers)
+	if err != nil {
+		return nil, setting.Blame("notifiers", err)
 	}
-	return err
+	return func() { d.replace(notifiers) }, nil
 }
 
 func (d *Dispatcher) replace(notifiers []*notifier) {
@@ -91,7 +93,8 @@ func (d *Dispatcher) replace(notifiers []*notifier) {
 // Run looks at the groups at the shortest interval of any notifier, and asks for
 // no snapshot while there is none. It returns when the context has ended and
 // deliveries have stopped.
-func (d *Dispatcher) Run() {
+func (d *Dispatcher) Run(ctx context.Context) {
+	context.AfterFunc(ctx, d.stop)
 	var tick <-chan time.Time
 	for d.life.Err() == nil {
 		select {

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
+	"lag_exporter/internal/config"
 	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
@@ -37,13 +38,13 @@ type world struct {
 func simulate(t *testing.T, configs []Config, story func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{t: t}
-		w.Dispatcher = New(t.Context(), func(context.Context) ([]*lag.Snapshot, error) {
+		w.Dispatcher = New(func(context.Context) ([]*lag.Snapshot, error) {
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			w.asked++
 			return w.current, nil
 		}, prometheus.NewRegistry(), slog.New(slog.NewTextHandler(&w.log, nil)))
-		go w.Run()
+		go w.Run(t.Context())
 		w.configure(configs...)
 		story(w)
 	})
@@ -179,7 +180,8 @@ func TestADeletedTopicDoesNotHoldAnIncidentOpen(t *testing.T) {
 func TestAReloadKeepsIncidents(t *testing.T) {
 	simulate(t, []Config{{Name: "kept"}, {Name: "removed"}}, func(w *world) {
 		w.expect(1, only(lag.Stop), "kept open g ERR", "removed open g ERR")
-		equal(t, w.Replace([]Config{{Class: "pigeon"}}) != nil, true)
+		_, err := w.Prepare(&config.Config{Notifiers: []Config{{Class: Null}}}) // never committed
+		equal(t, err, nil)
 		w.configure(Config{Name: "kept", Threshold: 3}, Config{Name: "added"})
 		equal(t, strings.Join(w.got[2:], ", "), "added open g ERR")
 		w.expect(1, only(lag.OK), "added close g OK", "kept close g OK")

@@ -8,12 +8,14 @@ import (
 
 	"lag_exporter/internal/compat/burrow"
 	"lag_exporter/internal/config"
-	"lag_exporter/internal/output/notify"
 )
 
-// Describe returns what the configuration routes say of an exporter that was
-// started without Burrow's file: the file that would come closest.
-func Describe(c *config.Config) *burrow.Settings {
+// Show returns what the routes under /v3/config say of c. Without Burrow's file,
+// they show the file that would come closest.
+func Show(c *config.Config) *burrow.Settings {
+	if c.Burrow.File != nil {
+		return show(fileReading(c.Burrow.Path, c.Burrow.File).root)
+	}
 	file := tree{}
 	add := func(kind, name string, module tree) {
 		if file[kind] == nil {
@@ -47,7 +49,7 @@ func Describe(c *config.Config) *burrow.Settings {
 	return show(newReading("", file).root)
 }
 
-func describeNotifier(n *notify.Config) tree {
+func describeNotifier(n *config.Notifier) tree {
 	extras := tree{}
 	for name := range n.Extras {
 		extras[name] = hidden

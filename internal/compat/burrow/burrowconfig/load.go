@@ -1,5 +1,5 @@
-// Package burrowconfig reads Burrow's configuration file as one more spelling
-// of [config.Config], and shows any configuration as Burrow's API would.
+// Package burrowconfig reads Burrow's configuration file into a
+// [config.Config], and shows any configuration as Burrow's API would.
 package burrowconfig
 
 import (
@@ -15,21 +15,8 @@ import (
 	"lag_exporter/internal/auth"
 	"lag_exporter/internal/compat/burrow"
 	"lag_exporter/internal/config"
-	"lag_exporter/internal/output/notify"
 	"lag_exporter/internal/setting"
 )
-
-// Loaded is all that Burrow's file says.
-type Loaded struct {
-	Config   *config.Config
-	Settings *burrow.Settings
-
-	LogLevel string
-	LogFile  *lumberjack.Logger // nil if there is none; it opens on its first write
-
-	Path    string
-	Ignored []string // the keys that have no effect
-}
 
 // maxIntervals bounds the nulls that the API pads each partition with.
 const maxIntervals = 1000
@@ -38,22 +25,21 @@ const maxIntervals = 1000
 // add to that of the flags. A flag that is not at its default wins. The one
 // cluster of flags gives its topic filter to all, and its checkpoints to the
 // cluster of the same name.
-func Load(dir string, flags config.Config) (*Loaded, error) {
+func Load(dir string, flags config.Config) (*config.Config, error) {
 	path, values, err := readDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{reading: newReading(path, values), config: flags, keys: map[string]string{"clusters": "cluster"}}
-	l.envPrefix = cmp.Or(l.root.child("general").text("env-var-prefix"), "burrow")
-	l.config.BurrowMetrics = true
+	l := &loader{reading: fileReading(path, values), config: flags, flagOrigin: flags.Origin, keys: map[string]string{"clusters": "cluster"}}
+	l.config.Origin = l.origin
 	l.clusters(&flags.Clusters[0])
 	l.consumers()
 	l.evaluator()
 	l.listeners()
 	l.notifiers()
-	loaded := &Loaded{Config: &l.config, Path: path}
-	loaded.LogLevel, loaded.LogFile = l.logging()
 
+	// Logging and Show use these keys later. Reading them now checks them, and counts them as used.
+	l.logging()
 	l.root.child("general").text("access-control-allow-origin")
 	if storage := l.root.sole("storage"); intervals(storage) < 1 || intervals(storage) > maxIntervals {
 		storage.fail("intervals", "give a number from 1 to %d", maxIntervals)
@@ -61,34 +47,37 @@ func Load(dir string, flags config.Config) (*Loaded, error) {
 	if l.err != nil {
 		return nil, l.err
 	}
-	if err := setting.Spell(l.config.Validate(), l.spell); err != nil {
-		return nil, err
+	c := &l.config
+	if err := c.Validate(); err != nil {
+		return nil, c.NameSetting(err)
 	}
-	loaded.Ignored = l.root.unused()
-	loaded.Settings = show(l.root)
-	return loaded, nil
+	c.Burrow.Metrics, c.Burrow.File, c.Burrow.Path, c.Burrow.Ignored = true, values, path, l.root.unused()
+	return c, nil
 }
 
 func intervals(storage section) int { return storage.number("intervals", 10) }
 
 type loader struct {
 	*reading
-	config config.Config
-	keys   map[string]string // Burrow's key for each of ours
+	config     config.Config
+	keys       map[string]string // Burrow's key for each of ours
+	flagOrigin func(key string) string
 }
 
-// spelled notes that our key stands for s, and the keys below it for those in s.
-func (l *loader) spelled(key string, s section, below map[string]string) {
+// mapKeys records that our key comes from the table s, and which of its keys each key below ours comes from.
+func (l *loader) mapKeys(key string, s section, below map[string]string) {
 	l.keys[key] = s.key
 	for ours, theirs := range below {
 		l.keys[key+"."+ours] = s.keyOf(theirs)
 	}
 }
 
-// spell returns where the user wrote the setting, or the nearest that holds it.
-func (l *loader) spell(key string) string {
-	theirs, _ := setting.Nearest(l.keys, key)
-	return l.place(theirs)
+// origin returns where the user wrote the setting: in the file, or else in a flag.
+func (l *loader) origin(key string) string {
+	if theirs, ok := setting.Nearest(l.keys, key); ok {
+		return l.place(theirs)
+	}
+	return l.flagOrigin(key)
 }
 
 func (l *loader) clusters(flags *config.Cluster) {
@@ -100,7 +89,7 @@ func (l *loader) clusters(flags *config.Cluster) {
 			s.fail("class-name", "give kafka")
 		}
 		key := fmt.Sprintf("clusters[%d]", i)
-		l.spelled(key, s, map[string]string{"servers": "servers"})
+		l.mapKeys(key, s, map[string]string{"servers": "servers"})
 		l.config.Clusters = append(l.config.Clusters, config.Cluster{
 			Name: s.name, Servers: s.addresses("servers"), Settings: l.access(key, s), Groups: groups, Topics: flags.Topics,
 		})
@@ -132,14 +121,14 @@ func (l *loader) access(key string, cluster section) auth.Settings {
 	profile, _ := cluster.definedProfile("client-profile")
 	a := auth.Settings{ClientID: cmp.Or(profile.text("client-id"), burrowClientID)}
 	if tls, ok := profile.profile("tls"); ok {
-		l.spelled(key+".tls", tls, map[string]string{"ca_file": "cafile", "cert_file": "certfile", "key_file": "keyfile"})
+		l.mapKeys(key+".tls", tls, map[string]string{"ca_file": "cafile", "cert_file": "certfile", "key_file": "keyfile"})
 		a.TLS = auth.TLS{
 			Enabled: true, InsecureSkipVerify: tls.flag("noverify"),
 			CAFile: tls.text("cafile"), CertFile: tls.text("certfile"), KeyFile: tls.text("keyfile"),
 		}
 	}
 	if iam, ok := profile.definedProfile("iam"); ok {
-		l.spelled(key+".sasl", iam, map[string]string{"aws.region": "region", "aws.role_arn": "role-arn", "aws.profile": "profile"})
+		l.mapKeys(key+".sasl", iam, map[string]string{"aws.region": "region", "aws.role_arn": "role-arn", "aws.profile": "profile"})
 		a.SASL = auth.SASL{Mechanism: auth.MSKIAM, AWS: auth.AWS{Region: iam.text("region"), RoleARN: iam.text("role-arn")}}
 		if a.SASL.AWS.RoleARN == "" {
 			a.SASL.AWS.Profile = iam.text("profile")
@@ -147,7 +136,7 @@ func (l *loader) access(key string, cluster section) auth.Settings {
 			a.SASL.AWS.SessionName = "burrow-session" // a role's trust policy may ask for it
 		}
 	} else if sasl, ok := profile.definedProfile("sasl"); ok {
-		l.spelled(key+".sasl", sasl, map[string]string{"username": "username", "password": "password"})
+		l.mapKeys(key+".sasl", sasl, map[string]string{"username": "username", "password": "password"})
 		a.SASL = auth.SASL{Username: sasl.text("username"), Password: sasl.secret("password")}
 		_ = a.SASL.Mechanism.UnmarshalText([]byte(sasl.text("mechanism")))
 		if m := a.SASL.Mechanism; m != auth.ScramSHA256 && m != auth.ScramSHA512 {
@@ -173,13 +162,13 @@ func (l *loader) consumers() {
 		switch c := &l.config.Clusters[i]; strings.ToLower(s.text("class-name")) {
 		case "kafka":
 			c.KafkaGroups = append(c.KafkaGroups, s.groups())
-			// Groups are read over the cluster's connection, so only a difference is news.
+			// Groups are read over the cluster's connection, so these keys count as ignored only where they differ from the cluster's.
 			for _, name := range []string{"servers", "client-profile"} {
 				own, clusters := s.peek(name), l.root.child("cluster").child(c.Name).peek(name)
 				l.used[s.keyOf(name)] = slices.EqualFunc(cast.ToStringSlice(own), cast.ToStringSlice(clusters), strings.EqualFold)
 			}
 		case "kafka_zk":
-			l.spelled(fmt.Sprintf("clusters[%d].zookeepers[%d]", i, len(c.ZooKeepers)), s, map[string]string{"servers": "servers"})
+			l.mapKeys(fmt.Sprintf("clusters[%d].zookeepers[%d]", i, len(c.ZooKeepers)), s, map[string]string{"servers": "servers"})
 			c.ZooKeepers = append(c.ZooKeepers, config.ZooKeeper{
 				Servers: s.addresses("servers"), Path: s.text("zookeeper-path"), Timeout: s.seconds("zookeeper-timeout", 30), Groups: s.groups(),
 				Expire: l.root.sole("storage").seconds("expire-group", expireGroup),
@@ -189,7 +178,7 @@ func (l *loader) consumers() {
 		}
 	}
 	for i := range l.config.Clusters {
-		// Burrow shows no groups there, and its notifiers must not begin to page for them.
+		// Burrow shows no groups of a cluster without a consumer module, so all are excluded here too.
 		if c := &l.config.Clusters[i]; c.KafkaGroups == nil {
 			c.KafkaGroups = []setting.Filter{{Exclude: regexp.MustCompile("")}}
 		}
@@ -214,13 +203,19 @@ func (l *loader) listeners() {
 				s.fail("tls", "give [%s] a certfile and a keyfile", tls.key)
 			}
 		}
-		l.spelled(fmt.Sprintf("web.listeners[%d]", i), s, map[string]string{"address": "address", "cert_file": "tls"})
+		l.mapKeys(fmt.Sprintf("web.listeners[%d]", i), s, map[string]string{"address": "address", "cert_file": "tls"})
 		l.config.Web.Listeners = append(l.config.Web.Listeners, listener)
 	}
 }
 
-func (l *loader) logging() (level string, file *lumberjack.Logger) {
-	s := l.root.child("logging")
+// Logging returns the log level that Burrow's file gives, and its log file or nil.
+// The log file opens on its first write.
+func Logging(c *config.Config) (level string, file *lumberjack.Logger) {
+	return fileReading(c.Burrow.Path, c.Burrow.File).logging()
+}
+
+func (r *reading) logging() (level string, file *lumberjack.Logger) {
+	s := r.root.child("logging")
 	level, _ = burrow.LevelOf(s.text("level"))
 	if name := s.text("filename"); name != "" {
 		file = &lumberjack.Logger{
@@ -240,11 +235,11 @@ var notifierKeys = map[string]string{
 
 func (l *loader) notifiers() {
 	for i, s := range l.root.modules("notifier") {
-		l.spelled(fmt.Sprintf("notifiers[%d]", i), s, notifierKeys)
-		n := notify.Config{
+		l.mapKeys(fmt.Sprintf("notifiers[%d]", i), s, notifierKeys)
+		n := config.Notifier{
 			Name: s.name, Class: strings.ToLower(s.text("class-name")), Groups: s.groups(),
 			Threshold: max(s.number("threshold", 2), 1), Interval: s.seconds("interval", 60),
-			// Zero would be our default; to Burrow it means at every look.
+			// To Burrow, 0 means a reminder at every interval. Here it would mean the default.
 			SendInterval: cmp.Or(s.seconds("send-interval", 0), s.seconds("interval", 60)),
 			SendOnce:     s.flag("send-once"), SendClose: new(s.flag("send-close")),
 			TemplateOpen: s.text("template-open"), Extras: s.secrets("extras"),
@@ -253,11 +248,11 @@ func (l *loader) notifiers() {
 			n.TemplateClose = s.text("template-close")
 		}
 		switch n.Class {
-		case notify.HTTP:
+		case config.HTTPNotifier:
 			n.URL, n.URLClose = setting.Secret{Text: s.text("url-open")}, setting.Secret{Text: s.text("url-close")}
 			n.Method, n.MethodClose, n.Headers = s.text("method-open"), s.text("method-close"), s.secrets("headers")
 			n.Timeout, n.KeepAlive, n.DisableKeepAlive = s.seconds("timeout", 5), s.seconds("keepalive", 300), s.flag("disable-http-keepalive")
-		case notify.Email:
+		case config.EmailNotifier:
 			n.Server, n.Port, n.AuthType = s.text("server"), s.number("port", 0), cmp.Or(s.text("auth-type"), "none")
 			n.From, n.To = s.text("from"), []string{s.text("to")}
 		case "":

@@ -1,4 +1,4 @@
-package burrowconfig
+package burrowconfig_test
 
 import (
 	"encoding/json"
@@ -17,7 +17,9 @@ import (
 
 	"lag_exporter/internal/auth"
 	"lag_exporter/internal/compat/burrow"
+	"lag_exporter/internal/compat/burrow/burrowconfig"
 	"lag_exporter/internal/config"
+	"lag_exporter/internal/server"
 	"lag_exporter/internal/setting"
 	"lag_exporter/sparkcheckpoint"
 )
@@ -44,10 +46,22 @@ func noFlags() config.Config {
 
 func sample() string { return string(must(os.ReadFile("testdata/burrow.toml"))) }
 
-func load(t *testing.T, name, text string) (*Loaded, error) {
+func load(t *testing.T, name, text string) (*config.Config, error) {
 	dir := t.TempDir()
 	must(0, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
-	return Load(dir, noFlags())
+	c, err := burrowconfig.Load(dir, noFlags())
+	if err == nil {
+		err = server.Validate(c)
+	}
+	return c, err
+}
+
+// effect is all that comes of a file, without the file itself.
+func effect(c *config.Config) []any {
+	level, logFile := burrowconfig.Logging(c)
+	rest := *c
+	rest.Origin, rest.Burrow.File, rest.Burrow.Path = nil, nil, ""
+	return []any{rest, burrowconfig.Show(c), level, logFile}
 }
 
 func same[T any](t *testing.T, what string, got, want T) {
@@ -58,8 +72,9 @@ func same[T any](t *testing.T, what string, got, want T) {
 }
 
 func TestEverySectionReachesTheConfiguration(t *testing.T) {
-	loaded := must(Load("testdata", noFlags()))
-	c, storage := loaded.Config, setting.Filter{Exclude: regexp.MustCompile("-test$")}
+	loaded := must(burrowconfig.Load("testdata", noFlags()))
+	level, logFile := burrowconfig.Logging(loaded)
+	c, storage := loaded, setting.Filter{Exclude: regexp.MustCompile("-test$")}
 	same(t, "clusters", c.Clusters, []config.Cluster{{
 		Name: "shop-eu", Servers: []string{"127.0.0.1:9096", "127.0.0.2:9096"}, Groups: storage,
 		Settings: auth.Settings{
@@ -78,14 +93,14 @@ func TestEverySectionReachesTheConfiguration(t *testing.T) {
 		}},
 		KafkaGroups: []setting.Filter{{Exclude: regexp.MustCompile("")}},
 	}})
-	same(t, "general", fmt.Sprint(c.Interval, c.AllowedLag, c.BurrowMetrics, c.Web.Listeners), "20s 5 true [{127.0.0.1:8000  }]")
-	same(t, "logging", fmt.Sprintln(loaded.LogLevel, loaded.LogFile.Filename, loaded.LogFile.MaxSize, loaded.LogFile.MaxBackups), "warn burrow.log 100 3\n")
+	same(t, "general", fmt.Sprint(c.Interval, c.AllowedLag, c.Burrow.Metrics, c.Web.Listeners), "20s 5 true [{127.0.0.1:8000  }]")
+	same(t, "logging", fmt.Sprintln(level, logFile.Filename, logFile.MaxSize, logFile.MaxBackups), "warn burrow.log 100 3\n")
 
 	hook, mail := c.Notifiers[0].WithDefaults(), c.Notifiers[1].WithDefaults()
 	same(t, "hook", fmt.Sprintln(hook.Name, hook.URL.Text, hook.Threshold, hook.SendInterval, *hook.SendClose, hook.Extras["api_key"].Text, hook.Headers["authorization"].Text),
 		"hook http://127.0.0.1:1/SECRET 3 30s false SECRET SECRET\n")
 	same(t, "mail", fmt.Sprintln(mail.Class, mail.Port, mail.AuthType, mail.Threshold, mail.SendInterval, *mail.SendClose), "email 2525 none 2 1m0s true\n")
-	same(t, "ignored", loaded.Ignored, []string{
+	same(t, "ignored", c.Burrow.Ignored, []string{
 		"client-profile.aws.sasl", "client-profile.secure.kafka-version", "cluster.shop-eu.topic-refresh", "general.pidfile",
 		"iam.role.profile", "storage.default.workers", "zookeeper.servers",
 	})
@@ -93,7 +108,7 @@ func TestEverySectionReachesTheConfiguration(t *testing.T) {
 
 func TestAFileSavedAnotherWayGivesTheSameResult(t *testing.T) {
 	clean := sample()
-	var values tree
+	var values map[string]any
 	must(toml.Decode(clean, &values))
 	windows := func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") }
 	asYAML, asJSON := string(must(yaml.Marshal(values))), string(must(json.MarshalIndent(values, "", "\t")))
@@ -112,8 +127,7 @@ func TestAFileSavedAnotherWayGivesTheSameResult(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", variant, err)
 		}
-		got.Path = want.Path
-		same(t, variant, got, want)
+		same(t, variant, effect(got), effect(want))
 	}
 }
 
@@ -123,7 +137,7 @@ func TestTheEnvironmentWinsOverTheFile(t *testing.T) {
 	t.Setenv("BURROW_SASL_SCRAM_USERNAME", "")
 	t.Setenv("BURROW_NOTIFIER_HOOK_SEND_ONCE", "true")
 	t.Setenv("BURROW_NOTIFIER_HOOK_EXTRAS", `{"api_key":"new"}`)
-	c := must(Load("testdata", noFlags())).Config
+	c := must(burrowconfig.Load("testdata", noFlags()))
 	shop, hook := c.Clusters[0], c.Notifiers[0]
 	same(t, "settings", fmt.Sprintln(shop.Servers, shop.SASL.Password.Text, shop.SASL.Username, hook.SendOnce, hook.Extras["api_key"].Text),
 		"[127.0.0.3:1 127.0.0.4:1] a b,c SECRET-user true new\n")
@@ -138,11 +152,11 @@ func TestTheEnvironmentWinsOverTheFile(t *testing.T) {
 func TestFlagsAddCheckpointsAndWinOverTheFile(t *testing.T) {
 	flags := noFlags()
 	flags.Clusters[0].Checkpoints = []sparkcheckpoint.Location{{URL: "/checkpoints"}}
-	if _, err := Load("testdata", flags); err == nil || !strings.HasPrefix(err.Error(), "--kafka.cluster-name: ") {
+	if _, err := burrowconfig.Load("testdata", flags); err == nil || !strings.HasPrefix(err.Error(), "--kafka.cluster-name: ") {
 		t.Errorf("with two clusters: %v", err)
 	}
 	flags.Clusters[0].Name, flags.Interval, flags.AllowedLag, flags.Web.Listeners = "Topics-Only", time.Minute, 9, []config.Listener{{Address: "127.0.0.1:1"}}
-	c := must(Load("testdata", flags)).Config
+	c := must(burrowconfig.Load("testdata", flags))
 	same(t, "settings", fmt.Sprint(len(c.Clusters[0].Checkpoints), len(c.Clusters[1].Checkpoints), c.Interval, c.AllowedLag, c.Web.Listeners),
 		"0 1 1m0s 9 [{127.0.0.1:1  }]")
 }
@@ -189,18 +203,20 @@ func TestAMistakeIsNamedByBurrowsKeyAndShowsNoSecret(t *testing.T) {
 }
 
 func TestTheConfigurationRoutesShowNoSecret(t *testing.T) {
-	loaded := must(Load("testdata", noFlags()))
-	for spelling, settings := range map[string]*burrow.Settings{"Burrow's file": loaded.Settings, "flags or YAML": Describe(loaded.Config)} {
+	loaded := must(burrowconfig.Load("testdata", noFlags()))
+	withoutFile := *loaded
+	withoutFile.Burrow.File = nil
+	for source, settings := range map[string]*burrow.Settings{"Burrow's file": burrowconfig.Show(loaded), "flags or YAML": burrowconfig.Show(&withoutFile)} {
 		shown := string(must(json.Marshal(settings)))
 		if strings.Contains(shown, "SECRET") {
-			t.Errorf("%s: a secret is in %s", spelling, shown)
+			t.Errorf("%s: a secret is in %s", source, shown)
 		}
 		for _, want := range []string{
 			`"shop-eu":{"class-name":"kafka","servers":["127.0.0.1:9096","127.0.0.2:9096"],"client-profile":{`, `"client-id":"watcher"`, `"noverify":true`,
 			`"interval":30,"threshold":3,"timeout":5,"keepalive":300,"url-open":"(hidden)"`, `"extra":{"api_key":"(hidden)"}`, `"port":2525`,
 		} {
 			if !strings.Contains(shown, want) {
-				t.Errorf("%s: no %s in %s", spelling, want, shown)
+				t.Errorf("%s: no %s in %s", source, want, shown)
 			}
 		}
 	}

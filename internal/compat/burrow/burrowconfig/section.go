@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cast"
 )
 
-// reading is one pass over a file. It keeps the first error, so that a mapping
-// reads as a list of settings, and notes which keys had an effect.
+// reading is one pass over a file. It keeps the first error, so that callers
+// need not check each setting, and notes which keys had an effect.
 type reading struct {
 	root      section
 	path      string
@@ -28,6 +28,13 @@ type reading struct {
 func newReading(path string, values tree) *reading {
 	r := &reading{path: path, used: map[string]bool{}}
 	r.root = section{reading: r, values: values}
+	return r
+}
+
+// fileReading is a reading in which the environment overrides the file, as in Burrow.
+func fileReading(path string, values tree) *reading {
+	r := newReading(path, values)
+	r.envPrefix = cmp.Or(r.root.child("general").text("env-var-prefix"), "burrow")
 	return r
 }
 
@@ -76,7 +83,7 @@ func (s section) profile(kind string) (section, bool) {
 	return s.root.child(kind).child(name), name != ""
 }
 
-// definedProfile is profile for those that mean nothing when they are empty.
+// definedProfile is like profile, and fails if the table that is pointed to does not exist.
 func (s section) definedProfile(kind string) (section, bool) {
 	profile, named := s.profile(kind)
 	if named && profile.values == nil {
@@ -85,14 +92,14 @@ func (s section) definedProfile(kind string) (section, bool) {
 	return profile, named
 }
 
-var envSpelling = strings.NewReplacer(".", "_", "-", "_")
+var toVariable = strings.NewReplacer(".", "_", "-", "_")
 
 // override returns the variable that stands in for a key, and its value.
 func (r *reading) override(key string) (variable, value string) {
 	if r.envPrefix == "" {
 		return "", ""
 	}
-	variable = strings.ToUpper(envSpelling.Replace(r.envPrefix + "_" + key))
+	variable = strings.ToUpper(toVariable.Replace(r.envPrefix + "_" + key))
 	return variable, os.Getenv(variable)
 }
 
@@ -168,7 +175,7 @@ func (s section) secrets(name string) map[string]setting.Secret {
 	return secrets
 }
 
-// groups takes the lists in their present spelling, or that of Burrow before 1.3.5.
+// groups takes the lists under their present names, or those of Burrow before 1.3.5.
 func (s section) groups() setting.Filter {
 	return setting.Filter{Include: s.pattern("group-allowlist", "group-whitelist"), Exclude: s.pattern("group-denylist", "group-blacklist")}
 }

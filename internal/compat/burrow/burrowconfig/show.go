@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"lag_exporter/internal/compat/burrow"
-	"lag_exporter/internal/output/notify"
+	"lag_exporter/internal/config"
 )
 
 // hidden stands for a value that is set and may be a secret.
@@ -97,7 +97,7 @@ func showNotifier(s section) burrow.Object {
 	what := burrow.Object{s.showText("template-open", ""), s.showText("template-close", ""), field("extra", extras), s.showFlag("send-close")}
 	trust := burrow.Object{s.showText("extra-ca", ""), s.showText("noverify", "")}
 	switch strings.ToLower(s.text("class-name")) {
-	case notify.HTTP:
+	case config.HTTPNotifier:
 		closing := ""
 		if s.flag("send-close") {
 			closing = "POST"
@@ -106,7 +106,7 @@ func showNotifier(s section) burrow.Object {
 			s.showNumber("timeout", 5), s.showNumber("keepalive", 300), s.showHidden("url-open"), s.showHidden("url-close"),
 			s.showText("method-open", "POST"), s.showText("method-close", closing),
 		}, what, trust)
-	case notify.Email:
+	case config.EmailNotifier:
 		return slices.Concat(when, what, burrow.Object{
 			s.showText("server", ""), s.showNumber("port", 0), s.showText("auth-type", ""), s.showHidden("username"),
 			s.showText("from", ""), s.showHidden("to"), // a pager's address is its key
