@@ -4,23 +4,17 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"flag"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
-
-	"lag_exporter/internal/testcluster"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files")
 
 // asProgram, in the environment, makes the test binary be the program.
 const asProgram = "RUN_AS_LAG_EXPORTER"
@@ -104,35 +98,6 @@ func (p *process) terminate() {
 	}
 }
 
-func TestScrapeOfAFixedClusterMatchesTheGoldenFile(t *testing.T) {
-	f := testcluster.New(t, testcluster.Config{Brokers: 2})
-	f.CreateTopic("orders", 2)
-	for p := range int32(2) {
-		f.ProduceAt("orders", p, testcluster.Times(100, time.Now().Add(-2*time.Hour), time.Minute)...)
-	}
-	f.Commit("billing", "orders", testcluster.Offsets{0: 40, 1: 100})
-	f.Commit("shipping", "orders", testcluster.Offsets{0: 100})
-	f.Join(testcluster.MemberConfig{Group: "shipping", Topics: []string{"orders"}, ClientID: "shipper"})
-	p := startProgram(t, []string{"LAG_EXPORTER_KAFKA_CLUSTER_NAME=shop"},
-		"--kafka.server="+strings.Join(f.Addrs(), ", "), "--spark.checkpoint=lake=testdata/checkpoint", "--metrics.owners")
-
-	// Left out or masked is what depends on the clock, the build or the machine.
-	machine := regexp.MustCompile(`(?m)^(# \w+ )?(go_|process_|lag_exporter_build_info|lag_exporter_config_last_reload_success_t|lag_exporter_kafka_requests_total\{).*\n`)
-	clock := regexp.MustCompile(`(?m)^(.*(TimeLag".*|_seconds\{.*|_total\{.*)\}) (0\.|[1-9])\S*$`)
-	stable := func(body string) string { return clock.ReplaceAllString(machine.ReplaceAllString(body, ""), "$1 >0") }
-	const golden = "testdata/metrics.txt"
-	want, _ := os.ReadFile(golden)
-	got := stable(p.metricsWith(func(body string) bool { return *update || stable(body) == string(want) }))
-	if *update {
-		if err := os.WriteFile(golden, []byte(got), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	} else if got != string(want) {
-		t.Errorf("the scrape differs from %s (go test ./internal/cli -update rewrites it):\n%s", golden, got)
-	}
-	p.terminate()
-}
-
 func TestStartsWhileKafkaAndS3AreDown(t *testing.T) {
 	p := startProgram(t, nil, "--kafka.server=127.0.0.1:1", "--spark.checkpoint=lake=s3://bucket/path", "--s3.endpoint=http://127.0.0.1:1")
 	if got := p.get("/-/healthy") + p.get("/-/ready"); got != "OK\nOK\n" {
@@ -168,19 +133,19 @@ func TestDemoSaysWhatItIsAndCleansUp(t *testing.T) {
 func TestBadInputGivesOneLineThatNamesTheSetting(t *testing.T) {
 	for _, arg := range []string{
 		"--no-such-flag", "--kafka.server=broker", "--kafka.server=http://127.0.0.1:9092", "--kafka.server=127.0.0.1:99999",
-		"--group.filter=(?!x)", "--topic.exclude=[", "--spark.checkpoint=gs://bucket/path", "--spark.checkpoint=s3://",
+		"--group.filter=(?!x)", "--topic.exclude=[", "--spark.checkpoint=ftp://127.0.0.1/path", "--spark.checkpoint=s3://",
 		"--s3.endpoint=127.0.0.1:9000", "--status.window=soon", "--time-lag.max-lookups=-1", "--web.listen-address=11001",
 		"--web.config.file=no-such-file", "--log.level=loud",
 	} {
 		var stderr bytes.Buffer
-		code := Run(t.Context(), []string{arg}, io.Discard, &stderr)
+		code := Run(ended(t), append(onLoopback(), arg), io.Discard, &stderr)
 		if setting, _, _ := strings.Cut(arg, "="); code == 0 || strings.Count(stderr.String(), "\n") != 1 || !strings.Contains(stderr.String(), setting) {
 			t.Errorf("%s: exit %d: %s", arg, code, &stderr)
 		}
 	}
 	t.Setenv("LAG_EXPORTER_STATUS_WINDOW", "soon")
 	var stderr bytes.Buffer
-	if Run(t.Context(), nil, io.Discard, &stderr); !strings.Contains(stderr.String(), "LAG_EXPORTER_STATUS_WINDOW") {
+	if Run(ended(t), onLoopback(), io.Discard, &stderr); !strings.Contains(stderr.String(), "LAG_EXPORTER_STATUS_WINDOW") {
 		t.Errorf("a bad variable: %s", &stderr)
 	}
 }

@@ -19,7 +19,7 @@ import (
 type clientConfig struct {
 	path   string
 	values map[string]property // by lower-case name; JAAS options start with jaasPrefix
-	// names is how the file spells, or would spell, each setting that is left to it.
+	// names has, by key, the property that gives each setting, or would give it if it is missing.
 	names map[string]string
 	err   error // the first
 }
@@ -45,7 +45,7 @@ func applyClientConfig(c *Cluster) (map[string]string, error) {
 	if err != nil {
 		return nil, setting.Blame("client_config", err)
 	}
-	if strings.TrimSpace(text) == "" { // as a failed export or mount leaves it; it would mean plaintext
+	if strings.TrimSpace(text) == "" { // a failed mount leaves an empty file, which would silently mean plaintext
 		return nil, fmt.Errorf("%s: the file is empty", c.ClientConfig)
 	}
 	// Java's own encoding is Latin-1, but editors save UTF-8.
@@ -94,8 +94,8 @@ func (p *clientConfig) apply(c *Cluster) {
 	}
 }
 
-// isKafkas tells a file that rightly sets nothing of ours from one of another
-// kind: every setting of Kafka's has a dot in its name, but for a few such as acks.
+// isKafkas reports whether a file that sets nothing of ours is still a client's
+// configuration. Nearly all of Kafka's settings have a dot in their name.
 func (p *clientConfig) isKafkas() bool {
 	for name := range p.values {
 		if strings.Contains(name, ".") {
@@ -176,7 +176,7 @@ func (p *clientConfig) applySASL(s *auth.SASL) {
 	}
 }
 
-// applyOAuth takes the spellings of Kafka 4.1, of earlier releases, and of Strimzi.
+// applyOAuth takes the property names of Kafka 4.1, of earlier releases, and of Strimzi.
 func (p *clientConfig) applyOAuth(s *auth.SASL, options map[string]string) {
 	p.set("sasl.username", &s.Username, "jaas clientId", "sasl.oauthbearer.client.credentials.client.id", "jaas oauth.client.id")
 	p.set("sasl.password", &s.Password, "jaas clientSecret", "sasl.oauthbearer.client.credentials.client.secret", "jaas oauth.client.secret")
