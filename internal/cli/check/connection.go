@@ -16,11 +16,6 @@ import (
 	"lag_exporter/lag"
 )
 
-func is[T error](err error) bool {
-	_, ok := errors.AsType[T](err)
-	return ok
-}
-
 const (
 	addSASL        = "the listener may want SASL: give --sasl.mechanism and credentials"
 	addCertificate = "the listener may want a client certificate that it trusts: check --tls.cert-file"
@@ -30,20 +25,20 @@ const (
 // another protocol just hangs up, so the settings tell which is likely.
 func connectionFix(s *auth.Settings, err error) string {
 	op, _ := errors.AsType[*net.OpError](err)
-	hungUp := is[*kgo.ErrFirstReadEOF](err) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+	hungUp := errors.As(err, new(*kgo.ErrFirstReadEOF)) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 	switch {
-	case is[*auth.CredentialsError](err):
+	case errors.As(err, new(*auth.CredentialsError)):
 		return credentialsFix(s)
-	case is[x509.UnknownAuthorityError](err):
+	case errors.As(err, new(x509.UnknownAuthorityError)):
 		return "give the CA of the brokers' certificates with --tls.ca-file"
-	case is[x509.HostnameError](err):
+	case errors.As(err, new(x509.HostnameError)):
 		return "connect by a name that the certificate has, or give that name with --tls.server-name"
-	case is[*tls.CertificateVerificationError](err):
+	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return "renew the broker's certificate, or set this machine's clock"
 	case op != nil && op.Op == "remote error":
 		return addCertificate
-	case is[*auth.HandshakeError](err) && (hungUp || is[tls.RecordHeaderError](err)):
+	case errors.As(err, new(*auth.HandshakeError)) && (hungUp || errors.As(err, new(tls.RecordHeaderError))):
 		return "the listener may not speak TLS: remove the TLS settings, or use the TLS listener's port"
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
 		return refusedFix(s.SASL.Mechanism)
@@ -59,7 +54,7 @@ func connectionFix(s *auth.Settings, err error) string {
 		return addSASL
 	case hungUp && s.UsesTLS():
 		return addCertificate
-	case is[*net.DNSError](err):
+	case errors.As(err, new(*net.DNSError)):
 		return "check the host's name, and that this machine's DNS knows it"
 	case lag.ReasonOf(err) == lag.Timeout:
 		return "check the firewall or security group, and that the port is a Kafka listener with these TLS settings"

@@ -1,8 +1,8 @@
 // Package notify tells people when a group needs attention, by HTTP or email.
 //
-// A [Config] is one notifier. A [Dispatcher] looks at snapshots, keeps the open
-// incidents, and hands messages to each notifier's own queue. A delivery that
-// fails is retried, counted and logged; no error or log line holds a secret.
+// A [config.Notifier] is one notifier. A [Dispatcher] evaluates snapshots, keeps
+// the open incidents, and hands messages to each notifier's own queue. A delivery
+// that fails is retried, counted and logged; no error or log line holds a secret.
 package notify
 
 import (
@@ -22,8 +22,8 @@ import (
 	"lag_exporter/lag"
 )
 
-// longestInterval is well within the time for which a call of Snapshots keeps
-// the collections coming that status rests on.
+// longestInterval limits the time between two requests for snapshots. Statuses need
+// regular collections, and those go on only for a while after each request.
 const longestInterval = 10 * time.Minute
 
 // Dispatcher runs the notifiers.
@@ -37,7 +37,7 @@ type Dispatcher struct {
 
 	mu        sync.Mutex
 	notifiers []*notifier
-	outboxes  map[string]*outbox // by name; that of a removed notifier stays, to empty itself
+	outboxes  map[string]*outbox // by name; that of a removed notifier stays, to deliver what it holds
 	incidents map[key]*incident
 }
 
@@ -78,11 +78,11 @@ func (d *Dispatcher) replace(notifiers []*notifier) {
 		d.outboxes[n.Name].use(n)
 	}
 	if len(notifiers) == 0 {
-		clear(d.incidents) // nobody will see them end
+		clear(d.incidents) // without notifiers there are no evaluations to close them
 	}
 	for _, i := range d.incidents {
-		i.trustAbsenceAt = time.Now().Add(findingTime)
-		maps.DeleteFunc(i.told, func(name string, _ telling) bool { return !kept[name] })
+		i.trustAbsenceAt = time.Now().Add(rediscoveryTime)
+		maps.DeleteFunc(i.sent, func(name string, _ lastSent) bool { return !kept[name] })
 	}
 	select {
 	case d.replaced <- struct{}{}:
@@ -90,7 +90,7 @@ func (d *Dispatcher) replace(notifiers []*notifier) {
 	}
 }
 
-// Run looks at the groups at the shortest interval of any notifier, and asks for
+// Run evaluates the groups at the shortest interval of any notifier, and asks for
 // no snapshot while there is none. It returns when the context has ended and
 // deliveries have stopped.
 func (d *Dispatcher) Run(ctx context.Context) {
@@ -106,7 +106,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 		if interval, ok := d.interval(); ok {
 			tick = time.After(interval)
 			if snapshots, err := d.snapshots(d.life); err == nil {
-				d.look(snapshots, time.Now())
+				d.evaluate(snapshots, time.Now())
 			}
 		}
 	}
@@ -127,11 +127,12 @@ func (d *Dispatcher) interval() (time.Duration, bool) {
 	return shortest, len(d.notifiers) > 0
 }
 
-func (d *Dispatcher) look(snapshots []*lag.Snapshot, now time.Time) {
+// evaluate opens, repeats and closes incidents according to the snapshots.
+func (d *Dispatcher) evaluate(snapshots []*lag.Snapshot, now time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.replaced) > 0 {
-		return // the snapshots may be of the old clusters, and another look is due
+		return // the snapshots may be from before a reload, and Run is about to get new ones
 	}
 	clusters := map[string]*lag.Snapshot{}
 	for _, s := range snapshots {
@@ -140,7 +141,7 @@ func (d *Dispatcher) look(snapshots []*lag.Snapshot, now time.Time) {
 			continue
 		}
 		for i := range s.Groups {
-			d.judge(key{cluster, s.Groups[i].Name}, s, &s.Groups[i], now)
+			d.evaluateGroup(key{cluster, s.Groups[i].Name}, s, &s.Groups[i], now)
 		}
 	}
 	for k, i := range d.incidents {
@@ -151,7 +152,7 @@ func (d *Dispatcher) look(snapshots []*lag.Snapshot, now time.Time) {
 	}
 }
 
-func (d *Dispatcher) judge(k key, s *lag.Snapshot, g *lag.Group, now time.Time) {
+func (d *Dispatcher) evaluateGroup(k key, s *lag.Snapshot, g *lag.Group, now time.Time) {
 	status, i := verdict(g), d.incidents[k]
 	if i != nil {
 		i.trustAbsenceAt = time.Time{}
@@ -163,7 +164,7 @@ func (d *Dispatcher) judge(k key, s *lag.Snapshot, g *lag.Group, now time.Time) 
 		d.end(k, i, s, g)
 		return
 	case status > lag.OK && (i == nil || i.id == ""):
-		i = &incident{id: uuid.NewString(), start: now, kind: g.Kind, told: map[string]telling{}}
+		i = &incident{id: uuid.NewString(), start: now, kind: g.Kind, sent: map[string]lastSent{}}
 		d.incidents[k] = i
 	}
 	for _, n := range d.notifiers {
@@ -171,20 +172,20 @@ func (d *Dispatcher) judge(k key, s *lag.Snapshot, g *lag.Group, now time.Time) 
 			continue
 		}
 		if i == nil {
-			i = &incident{kind: g.Kind, told: map[string]telling{}}
+			i = &incident{kind: g.Kind, sent: map[string]lastSent{}}
 			d.incidents[k] = i
 		}
 		if o := d.outboxes[n.Name]; i.due(n, status, now, o.waiting(k)) && o.put(k, i.message(opening, k, s, g)) {
-			i.told[n.Name] = telling{now, max(status, i.told[n.Name].worst)}
+			i.sent[n.Name] = lastSent{now, max(status, i.sent[n.Name].worst)}
 		}
 	}
 }
 
-// end closes an incident with those who were told of it.
+// end closes an incident at each notifier that has sent an open for it.
 func (d *Dispatcher) end(k key, i *incident, s *lag.Snapshot, g *lag.Group) {
 	delete(d.incidents, k)
 	for _, n := range d.notifiers {
-		if _, told := i.told[n.Name]; told && *n.SendClose && i.id != "" {
+		if _, opened := i.sent[n.Name]; opened && *n.SendClose && i.id != "" {
 			d.outboxes[n.Name].put(k, i.message(closing, k, s, g))
 		}
 	}

@@ -35,7 +35,7 @@ type world struct {
 	ids     []string
 }
 
-func simulate(t *testing.T, configs []Config, story func(*world)) {
+func simulate(t *testing.T, configs []config.Notifier, story func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{t: t}
 		w.Dispatcher = New(func(context.Context) ([]*lag.Snapshot, error) {
@@ -67,9 +67,9 @@ func (b inbox) send(ctx context.Context, m message) error {
 	return nil
 }
 
-func (w *world) configure(configs ...Config) {
+func (w *world) configure(configs ...config.Notifier) {
 	for i := range configs {
-		configs[i].Class = Null
+		configs[i].Class = config.NullNotifier
 	}
 	notifiers, err := newNotifiers(configs)
 	check(w.t, err)
@@ -105,7 +105,7 @@ func only(status lag.Status) *lag.Snapshot { return snapshot(group("g", status))
 var errDown = errors.New("down")
 
 func TestAnIncidentOpensRemindsEscalatesAndCloses(t *testing.T) {
-	simulate(t, []Config{{Name: "n"}}, func(w *world) {
+	simulate(t, []config.Notifier{{Name: "n"}}, func(w *world) {
 		w.expect(5, only(lag.OK))
 		w.expect(60, only(lag.Warn), "n open g WARN")
 		w.expect(1, only(lag.Warn), "n open g WARN")
@@ -121,7 +121,7 @@ func TestAnIncidentOpensRemindsEscalatesAndCloses(t *testing.T) {
 }
 
 func TestEachNotifierFollowsItsOwnSettings(t *testing.T) {
-	simulate(t, []Config{
+	simulate(t, []config.Notifier{
 		{Name: "err", Threshold: 3},
 		{Name: "often", SendInterval: 2 * time.Minute, SendClose: new(false)},
 		{Name: "once", SendOnce: true, SendInterval: time.Minute},
@@ -138,7 +138,7 @@ func TestEachNotifierFollowsItsOwnSettings(t *testing.T) {
 }
 
 func TestThresholdOneReportsHealthyGroupsWithoutAnIncident(t *testing.T) {
-	simulate(t, []Config{{Name: "n", Threshold: 1}}, func(w *world) {
+	simulate(t, []config.Notifier{{Name: "n", Threshold: 1}}, func(w *world) {
 		w.expect(61, only(lag.OK), "n open g OK", "n open g OK")
 		w.expect(1, only(lag.Stop), "n open g ERR")
 		w.expect(2, only(lag.OK), "n close g OK", "n open g OK")
@@ -154,7 +154,7 @@ func TestAnIncidentOutlastsNotKnowing(t *testing.T) {
 		s.Groups[0].Doubt = d
 		return s
 	}
-	simulate(t, []Config{{Name: "n"}}, func(w *world) {
+	simulate(t, []config.Notifier{{Name: "n"}}, func(w *world) {
 		w.expect(1, only(lag.Stop), "n open g ERR")
 		w.expect(90, snapshot(lag.Group{ID: "g", Name: "g", Err: errDown}))
 		w.expect(90, only(lag.Unjudged))
@@ -171,18 +171,18 @@ func TestADeletedTopicDoesNotHoldAnIncidentOpen(t *testing.T) {
 	s := only(lag.OK)
 	s.Groups[0].Topics = append(s.Groups[0].Topics, lag.Topic{Name: "retired", Conditions: lag.MissingTopic, Lag: lag.Unknown})
 	s.Groups[0].Verdict = lag.Verdict{Doubt: lag.TopicGone}
-	simulate(t, []Config{{Name: "n"}}, func(w *world) {
+	simulate(t, []config.Notifier{{Name: "n"}}, func(w *world) {
 		w.expect(1, only(lag.Stop), "n open g ERR")
 		w.expect(1, s, "n close g OK")
 	})
 }
 
 func TestAReloadKeepsIncidents(t *testing.T) {
-	simulate(t, []Config{{Name: "kept"}, {Name: "removed"}}, func(w *world) {
+	simulate(t, []config.Notifier{{Name: "kept"}, {Name: "removed"}}, func(w *world) {
 		w.expect(1, only(lag.Stop), "kept open g ERR", "removed open g ERR")
-		_, err := w.Prepare(&config.Config{Notifiers: []Config{{Class: Null}}}) // never committed
+		_, err := w.Prepare(&config.Config{Notifiers: []config.Notifier{{Class: config.NullNotifier}}}) // never committed
 		equal(t, err, nil)
-		w.configure(Config{Name: "kept", Threshold: 3}, Config{Name: "added"})
+		w.configure(config.Notifier{Name: "kept", Threshold: 3}, config.Notifier{Name: "added"})
 		equal(t, strings.Join(w.got[2:], ", "), "added open g ERR")
 		w.expect(1, only(lag.OK), "added close g OK", "kept close g OK")
 		equal(t, len(slices.Compact(w.ids)), 1)
@@ -192,10 +192,10 @@ func TestAReloadKeepsIncidents(t *testing.T) {
 func TestAfterAReloadAGroupIsGoneOnlyOnceItCouldHaveBeenFound(t *testing.T) {
 	query := group("s3://b/q", lag.Stop)
 	query.Kind = lag.Spark
-	simulate(t, []Config{{Name: "n"}}, func(w *world) {
+	simulate(t, []config.Notifier{{Name: "n"}}, func(w *world) {
 		w.expect(1, snapshot(query), "n open s3://b/q ERR")
 		w.expect(1, &lag.Snapshot{Cluster: "prod", Err: errDown})
-		w.configure(Config{Name: "n"})
+		w.configure(config.Notifier{Name: "n"})
 		w.expect(3, snapshot())
 		w.expect(30, &lag.Snapshot{Cluster: "prod", Brokers: []lag.Broker{{Err: errDown}}})
 		w.expect(30, snapshot(lag.Group{Name: "s3://b", Kind: lag.Spark, Err: errDown}))
@@ -204,7 +204,7 @@ func TestAfterAReloadAGroupIsGoneOnlyOnceItCouldHaveBeenFound(t *testing.T) {
 }
 
 func TestRemovingAClusterClosesItsIncidents(t *testing.T) {
-	simulate(t, []Config{{Name: "n"}}, func(w *world) {
+	simulate(t, []config.Notifier{{Name: "n"}}, func(w *world) {
 		w.expect(1, only(lag.Stop), "n open g ERR")
 		w.expect(1, &lag.Snapshot{Cluster: "other"}, "n close g NOTFOUND")
 	})
@@ -214,7 +214,7 @@ func TestSnapshotsAreAskedForOnlyAsNotifiersNeedThem(t *testing.T) {
 	simulate(t, nil, func(w *world) {
 		w.expect(60, snapshot())
 		equal(t, w.asked, 0)
-		w.configure(Config{Interval: 24 * time.Hour})
+		w.configure(config.Notifier{Interval: 24 * time.Hour})
 		w.expect(60, snapshot())
 		equal(t, w.asked, 7)
 	})

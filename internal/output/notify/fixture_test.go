@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"lag_exporter/internal/config"
 	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
@@ -47,7 +48,7 @@ func equal[T comparable](t *testing.T, got, want T) {
 	}
 }
 
-func mustNotifier(t *testing.T, c Config) *notifier {
+func mustNotifier(t *testing.T, c config.Notifier) *notifier {
 	t.Helper()
 	n, err := newNotifier(c)
 	check(t, err)

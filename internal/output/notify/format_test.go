@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"lag_exporter/internal/config"
 	"lag_exporter/lag"
 )
 
@@ -54,14 +55,14 @@ func TestAPartitionWithoutACommitDoesNotCostTheMessage(t *testing.T) {
 	g := group("g", lag.Stop)
 	g.Topics[0].Partitions = append(g.Topics[0].Partitions, lag.Partition{ID: 1, Offset: lag.Unknown, Lag: lag.Unknown, Status: lag.Warn})
 	url, requests := receive(t)
-	n := mustNotifier(t, Config{URL: secret(url), TemplateOpen: file(t, `{{range .Result.Partitions}}{{.Partition}}:{{.End.Offset}} {{end}}`)})
+	n := mustNotifier(t, config.Notifier{URL: secret(url), TemplateOpen: file(t, `{{range .Result.Partitions}}{{.Partition}}:{{.End.Offset}} {{end}}`)})
 	check(t, n.attempt(t.Context(), about(opening, g)))
 	equal(t, next(t, requests).body, "0:60 ")
 }
 
 func TestATemplateThatFailsIsNotRetried(t *testing.T) {
 	broken := file(t, "Subject: {{divide 1 0}}")
-	for _, c := range []Config{{URL: nowhere}, {Server: "127.0.0.1", Port: 1, From: "a@example.com", To: []string{"b@example.com"}}} {
+	for _, c := range []config.Notifier{{URL: nowhere}, {Server: "127.0.0.1", Port: 1, From: "a@example.com", To: []string{"b@example.com"}}} {
 		c.TemplateOpen = broken
 		equal(t, errors.As(mustNotifier(t, c).attempt(t.Context(), stopped), new(*refusal)), true)
 	}
@@ -86,7 +87,7 @@ func FuzzAnIDStaysTextInTheBuiltInFormats(f *testing.F) {
 			t.Errorf("Slack gets %q", got.Text)
 		}
 
-		raw, err := mustNotifier(t, Config{Server: "127.0.0.1", From: "a@example.com", To: []string{"b@example.com"}}).sender.(*mailer).compose(m)
+		raw, err := mustNotifier(t, config.Notifier{Server: "127.0.0.1", From: "a@example.com", To: []string{"b@example.com"}}).sender.(*mailer).compose(m)
 		check(t, err)
 		mail := readLetter(t, bytes.NewReader(raw))
 		equal(t, strings.Join(slices.Sorted(maps.Keys(mail.Header)), " "),

@@ -18,27 +18,29 @@ type incident struct {
 	id    string
 	start time.Time
 	kind  lag.Kind
-	told  map[string]telling // by notifier
+	sent  map[string]lastSent // by notifier
 
-	// A reload may connect anew, and a new connection cannot tell a group that is
-	// gone from one that it has not found yet. This is when to believe an absence.
+	// After a reload, a group may be missing only because the new connection has not
+	// found it yet. Until this time, a missing group does not count as deleted.
 	trustAbsenceAt time.Time
 }
 
-// findingTime is how long a new connection is given to find a group again.
-const findingTime = 5 * time.Minute
+// rediscoveryTime is how long a new connection is given to find a group again.
+const rediscoveryTime = 5 * time.Minute
 
-// telling is what one notifier has sent of an incident.
-type telling struct {
+// lastSent is when one notifier last sent an open for an incident, and the worst
+// status that it has sent.
+type lastSent struct {
 	at    time.Time
 	worst lag.Status
 }
 
-// due reports whether n is to send an open now.
+// due reports whether n is to send an open now. waiting says that an earlier
+// message about the group is still in its queue.
 func (i *incident) due(n *notifier, status lag.Status, now time.Time, waiting bool) bool {
-	last, told := i.told[n.Name]
+	last, opened := i.sent[n.Name]
 	switch {
-	case !told:
+	case !opened:
 		return true
 	case n.SendOnce:
 		return false
@@ -67,7 +69,7 @@ func (i *incident) gone(s *lag.Snapshot, name string, now time.Time) bool {
 			(g.Kind == lag.ZooKeeper || strings.HasPrefix(name, g.Name+"/"))
 	})
 	if brokerDown || sourceDown {
-		i.trustAbsenceAt = now.Add(findingTime)
+		i.trustAbsenceAt = now.Add(rediscoveryTime)
 	}
 	return now.After(i.trustAbsenceAt)
 }

@@ -19,13 +19,14 @@ import (
 	"strings"
 	"time"
 
+	"lag_exporter/internal/config"
 	"lag_exporter/internal/output/notify/burrowtemplate"
 	"lag_exporter/internal/setting"
 )
 
 // mailer delivers by SMTP.
 type mailer struct {
-	*Config
+	*config.Notifier
 	from        *mail.Address
 	to          []*mail.Address
 	tlsConfig   *tls.Config
@@ -33,7 +34,7 @@ type mailer struct {
 	templates   map[string]*burrowtemplate.Template // by event
 }
 
-func newMailer(c *Config) (*mailer, error) {
+func newMailer(c *config.Notifier) (*mailer, error) {
 	from, fromErr := mail.ParseAddress(c.From)
 	to, toErr := mail.ParseAddressList(strings.Join(c.To, ","))
 	tlsConfig, tlsErr := newTLSConfig(c)

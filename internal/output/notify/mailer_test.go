@@ -20,6 +20,7 @@ import (
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
 
+	"lag_exporter/internal/config"
 	"lag_exporter/lag"
 )
 
@@ -89,15 +90,15 @@ func (s *session) Data(r io.Reader) (err error) {
 	return err
 }
 
-func listenForMail(t *testing.T) (net.Listener, Config) {
+func listenForMail(t *testing.T) (net.Listener, config.Notifier) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	t.Cleanup(func() { _ = l.Close() })
-	return l, Config{Server: "127.0.0.1", Port: l.Addr().(*net.TCPAddr).Port, From: "Kafka <kafka@example.com>", To: []string{"a@example.com"}}
+	return l, config.Notifier{Server: "127.0.0.1", Port: l.Addr().(*net.TCPAddr).Port, From: "Kafka <kafka@example.com>", To: []string{"a@example.com"}}
 }
 
 // mailServer starts a server with the encryption "none", "starttls" or "implicit".
-func mailServer(t *testing.T, encryption string) (Config, chan session) {
+func mailServer(t *testing.T, encryption string) (config.Notifier, chan session) {
 	l, c := listenForMail(t)
 	delivered := make(chan session, 10)
 	server := smtp.NewServer(smtp.BackendFunc(func(conn *smtp.Conn) (smtp.Session, error) {
@@ -169,15 +170,15 @@ func TestMailLogsInOverTLS(t *testing.T) {
 
 func TestAMailFailureNamesItsStep(t *testing.T) {
 	for _, test := range []struct {
-		change    func(*Config)
+		change    func(*config.Notifier)
 		want      string
 		final     bool
 		delivered int
 	}{
-		{func(c *Config) { c.Username, c.Password = "user", secret("hunter2") }, "login: the mail server answered 535", true, 0},
-		{func(c *Config) { c.To = append(c.To, "550@example.com") }, "recipient 550@example.com: the mail server answered 550", true, 1},
-		{func(c *Config) { c.To = append(c.To, "451@example.com") }, "recipient 451@example.com: the mail server answered 451", false, 0},
-		{func(c *Config) { c.ExtraCA = "" }, "greeting: the certificate has expired or is not trusted; give its authority as extra_ca", false, 0},
+		{func(c *config.Notifier) { c.Username, c.Password = "user", secret("hunter2") }, "login: the mail server answered 535", true, 0},
+		{func(c *config.Notifier) { c.To = append(c.To, "550@example.com") }, "recipient 550@example.com: the mail server answered 550", true, 1},
+		{func(c *config.Notifier) { c.To = append(c.To, "451@example.com") }, "recipient 451@example.com: the mail server answered 451", false, 0},
+		{func(c *config.Notifier) { c.ExtraCA = "" }, "greeting: the certificate has expired or is not trusted; give its authority as extra_ca", false, 0},
 	} {
 		c, delivered := mailServer(t, "starttls")
 		test.change(&c)

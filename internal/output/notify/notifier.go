@@ -13,7 +13,9 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
+	"lag_exporter/internal/config"
 	"lag_exporter/internal/output/notify/burrowtemplate"
 	"lag_exporter/internal/setting"
 )
@@ -27,10 +29,10 @@ const (
 // message is one notification.
 type message = burrowtemplate.Data
 
-// notifier is a valid Config with its defaults filled in, and the sender that it describes.
+// notifier is valid settings with their defaults filled in, and the sender that they describe.
 type notifier struct {
-	Config
-	sender sender // nil for the class Null
+	config.Notifier
+	sender sender // nil for the class null
 }
 
 type sender interface {
@@ -43,7 +45,7 @@ type refusal struct{ error }
 
 func (r *refusal) Unwrap() error { return r.error }
 
-func newNotifiers(configs []Config) ([]*notifier, error) {
+func newNotifiers(configs []config.Notifier) ([]*notifier, error) {
 	var notifiers []*notifier
 	for i, c := range configs {
 		n, err := newNotifier(c)
@@ -59,8 +61,8 @@ func newNotifiers(configs []Config) ([]*notifier, error) {
 }
 
 // newNotifier fails with an [*setting.Error].
-func newNotifier(c Config) (*notifier, error) {
-	n := &notifier{Config: c.WithDefaults()}
+func newNotifier(c config.Notifier) (*notifier, error) {
+	n := &notifier{Notifier: c.WithDefaults()}
 	if err := n.check(); err != nil {
 		return nil, err
 	}
@@ -72,12 +74,28 @@ func newNotifier(c Config) (*notifier, error) {
 		return nil, setting.Blame("password", err)
 	}
 	switch n.Class {
-	case HTTP:
-		n.sender, err = newWebhook(&n.Config, extras)
-	case Email:
-		n.sender, err = newMailer(&n.Config)
+	case config.HTTPNotifier:
+		n.sender, err = newWebhook(&n.Notifier, extras)
+	case config.EmailNotifier:
+		n.sender, err = newMailer(&n.Notifier)
 	}
 	return n, err
+}
+
+// check returns the first setting that is wrong in itself, without reading a file.
+func (n *notifier) check() error {
+	return cmp.Or(
+		setting.Require(n.Class == config.HTTPNotifier || n.Class == config.EmailNotifier || n.Class == config.NullNotifier, "class", "give http, email or null; Slack is reached by http"),
+		setting.Require(n.Threshold > 0, "threshold", "give 2 for WARN and ERR, or 3 for ERR alone"),
+		setting.Require(n.Interval >= 100*time.Millisecond, "interval", "give at least 100ms, such as 1m"),
+		setting.Require(n.SendInterval > 0, "send_interval", "give a positive duration, such as 1h"),
+		setting.Require(n.Timeout > 0, "timeout", "give a positive duration, such as 5s"),
+		setting.Require(n.Format == "" || n.Format == "json" || n.Format == "slack", "format", "give json or slack"),
+		setting.Require(n.Class != config.HTTPNotifier || n.URL.IsSet(), "url", "give the address to send to, or a server for email"),
+		setting.Require(n.Class != config.EmailNotifier || n.Server != "", "server", "name the mail server, such as smtp.example.com"),
+		setting.Require(!*n.SendClose || n.TemplateOpen == "" || n.TemplateClose != "" || n.Class == config.NullNotifier,
+			"template_close", "a receiver with a template of its own needs one for the close too"),
+	)
 }
 
 // attempt tries once to deliver m. It reads the secrets each time, so
@@ -95,14 +113,14 @@ func (n *notifier) attempt(ctx context.Context, m message) error {
 
 // loadTemplates returns the user's templates by event. An event without one uses
 // the built-in format.
-func loadTemplates(c *Config) (map[string]*burrowtemplate.Template, error) {
+func loadTemplates(c *config.Notifier) (map[string]*burrowtemplate.Template, error) {
 	templates := map[string]*burrowtemplate.Template{}
 	load := func(event, path string) error {
 		if path == "" || event == closing && !*c.SendClose {
 			return nil
 		}
 		text, err := setting.ReadText(path)
-		if err == nil && c.Class == Email && !strings.Contains(strings.ToLower(text), "subject:") {
+		if err == nil && c.Class == config.EmailNotifier && !strings.Contains(strings.ToLower(text), "subject:") {
 			err = burrowtemplate.ErrNoSubject
 		}
 		if err == nil {
@@ -125,19 +143,19 @@ func readAll(key string, secrets map[string]setting.Secret) (map[string]string, 
 	return values, nil
 }
 
-func newTLSConfig(c *Config) (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: c.NoVerify}
+func newTLSConfig(c *config.Notifier) (*tls.Config, error) {
+	result := &tls.Config{InsecureSkipVerify: c.NoVerify}
 	if c.ExtraCA == "" {
-		return config, nil
+		return result, nil
 	}
 	pem, err := setting.ReadText(c.ExtraCA)
 	if err == nil {
-		config.RootCAs, err = x509.SystemCertPool()
+		result.RootCAs, err = x509.SystemCertPool()
 	}
-	if err == nil && !config.RootCAs.AppendCertsFromPEM([]byte(pem)) {
+	if err == nil && !result.RootCAs.AppendCertsFromPEM([]byte(pem)) {
 		err = fmt.Errorf("%s holds no PEM certificate", c.ExtraCA)
 	}
-	return config, setting.Blame("extra_ca", err)
+	return result, setting.Blame("extra_ca", err)
 }
 
 // withoutAddress says what went wrong with a connection in our own words. The

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"lag_exporter/internal/config"
 	"lag_exporter/lag"
 )
 
@@ -22,7 +23,7 @@ func (w *world) failUntil(d time.Duration, err error) {
 }
 
 func TestMessagesKeepTheirOrderThroughAnOutage(t *testing.T) {
-	simulate(t, []Config{{Name: "n", SendInterval: time.Minute}}, func(w *world) {
+	simulate(t, []config.Notifier{{Name: "n", SendInterval: time.Minute}}, func(w *world) {
 		w.failUntil(20*time.Minute, errDown)
 		w.expect(10, only(lag.Stop)) // reminders do not pile up
 		w.expect(1, only(lag.OK))
@@ -35,7 +36,7 @@ func TestMessagesKeepTheirOrderThroughAnOutage(t *testing.T) {
 
 func TestAMessageIsGivenUpAfterAnHourOrARefusal(t *testing.T) {
 	for err, retries := range map[error]int{errDown: maxAttempts - 1, &refusal{errDown}: 0} {
-		simulate(t, []Config{{Name: "n", SendOnce: true}}, func(w *world) {
+		simulate(t, []config.Notifier{{Name: "n", SendOnce: true}}, func(w *world) {
 			w.failUntil(2*time.Hour, err)
 			w.expect(62, only(lag.Stop))
 			equal(t, [2]int{w.count("n", retried), w.count("n", failed)}, [2]int{retries, 1})
@@ -45,7 +46,7 @@ func TestAMessageIsGivenUpAfterAnHourOrARefusal(t *testing.T) {
 }
 
 func TestAReceiverIsLeftAloneForAsLongAsItAsks(t *testing.T) {
-	simulate(t, []Config{{Name: "n"}}, func(w *world) {
+	simulate(t, []config.Notifier{{Name: "n"}}, func(w *world) {
 		w.failUntil(61*time.Second, &retryAfter{errDown, 150 * time.Second})
 		w.expect(3, only(lag.Stop))
 		w.expect(1, only(lag.Stop), "n open g ERR")
@@ -53,7 +54,7 @@ func TestAReceiverIsLeftAloneForAsLongAsItAsks(t *testing.T) {
 }
 
 func TestAReloadMendsMessagesThatWait(t *testing.T) {
-	simulate(t, []Config{{Name: "n", Timeout: time.Second}}, func(w *world) {
+	simulate(t, []config.Notifier{{Name: "n", Timeout: time.Second}}, func(w *world) {
 		w.answer = func(ctx context.Context, _ string, _ message) error {
 			select {
 			case <-time.After(2 * time.Second):
@@ -62,13 +63,13 @@ func TestAReloadMendsMessagesThatWait(t *testing.T) {
 			return ctx.Err()
 		}
 		w.expect(2, only(lag.Stop))
-		w.configure(Config{Name: "n"})
+		w.configure(config.Notifier{Name: "n"})
 		w.expect(5, only(lag.Stop), "n open g ERR")
 	})
 }
 
 func TestNeitherASlowReceiverNorAFailingGroupDelaysOthers(t *testing.T) {
-	simulate(t, []Config{{Name: "slow", Timeout: time.Hour}, {Name: "quick"}}, func(w *world) {
+	simulate(t, []config.Notifier{{Name: "slow", Timeout: time.Hour}, {Name: "quick"}}, func(w *world) {
 		w.answer = func(ctx context.Context, notifier string, m message) error {
 			if notifier == "slow" {
 				<-ctx.Done()
@@ -87,7 +88,7 @@ func TestAFullQueuePutsOpensOffAndLosesNone(t *testing.T) {
 	for i := range groups {
 		groups[i] = group(strconv.Itoa(i), lag.Stop)
 	}
-	simulate(t, []Config{{Name: "n"}}, func(w *world) {
+	simulate(t, []config.Notifier{{Name: "n"}}, func(w *world) {
 		w.failUntil(61*time.Second, &retryAfter{errDown, 10 * time.Second})
 		w.expect(1, snapshot(groups...))
 		equal(t, w.count("n", deferred), 5)

@@ -15,13 +15,14 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"lag_exporter/internal/compat/burrow"
+	"lag_exporter/internal/config"
 	"lag_exporter/internal/output/notify/burrowtemplate"
 	"lag_exporter/internal/setting"
 )
 
 // webhook delivers by HTTP.
 type webhook struct {
-	*Config
+	*config.Notifier
 	client    *http.Client
 	templates map[string]*burrowtemplate.Template // by event
 	builtIn   func(message) (string, error)       // for an event without a template
@@ -33,8 +34,8 @@ type retryAfter struct {
 	wait time.Duration
 }
 
-func newWebhook(c *Config, extras map[string]string) (*webhook, error) {
-	w := &webhook{Config: c}
+func newWebhook(c *config.Notifier, extras map[string]string) (*webhook, error) {
+	w := &webhook{Notifier: c}
 	sample := message{Cluster: "default", Group: "group", ID: "id", Extras: extras}
 	sample.Result.Status = burrow.Error
 	open, openErr := address(c.URL, sample)

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"lag_exporter/internal/config"
 	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
@@ -20,7 +21,7 @@ var stopped = about(opening, group("billing", lag.Stop))
 
 func TestOpenAndCloseHaveTheirOwnMethodURLAndTemplate(t *testing.T) {
 	url, requests := receive(t)
-	n := mustNotifier(t, Config{
+	n := mustNotifier(t, config.Notifier{
 		URL: secret(url + "/alerts"), Method: "put", TemplateOpen: file(t, "\uFEFF{\"key\":\"{{.Extras.key}}\",\r\n\"g\":\"{{.Group}}\"}"),
 		URLClose: secret(url + "/alerts/{{.ID}}"), MethodClose: "DELETE", TemplateClose: file(t, "{{.Result.Status}}"),
 		Username: "user", Password: secret("dummy"), Extras: map[string]setting.Secret{"key": secret("k")},
@@ -38,14 +39,14 @@ func TestOpenAndCloseHaveTheirOwnMethodURLAndTemplate(t *testing.T) {
 
 func TestTheContentTypeChoosesTheEscaping(t *testing.T) {
 	url, requests := receive(t)
-	n := mustNotifier(t, Config{URL: secret(url), TemplateOpen: file(t, "g={{.Group}}"),
+	n := mustNotifier(t, config.Notifier{URL: secret(url), TemplateOpen: file(t, "g={{.Group}}"),
 		Headers: map[string]setting.Secret{"content-type": secret("application/x-www-form-urlencoded")}})
 	check(t, n.attempt(t.Context(), about(opening, group("a&b", lag.Stop))))
 	equal(t, next(t, requests).body, "g=a%26b")
 }
 
 func TestASlackURLAloneChoosesSlacksFormat(t *testing.T) {
-	w := mustNotifier(t, Config{URL: secret("https://hooks.slack.com/services/dummy")}).sender.(*webhook)
+	w := mustNotifier(t, config.Notifier{URL: secret("https://hooks.slack.com/services/dummy")}).sender.(*webhook)
 	body, err := w.body(stopped, "") // rendered, never sent
 	check(t, err)
 	equal(t, strings.HasPrefix(body, `{"text":`), true)
@@ -54,7 +55,7 @@ func TestASlackURLAloneChoosesSlacksFormat(t *testing.T) {
 func TestRotatedSecretsAreUsedAtOnce(t *testing.T) {
 	url, requests := receive(t)
 	urlFile, tokenFile := file(t, url+"/old\r\n"), file(t, "old\n")
-	n := mustNotifier(t, Config{URL: setting.Secret{File: urlFile}, Headers: map[string]setting.Secret{"Authorization": {File: tokenFile}}})
+	n := mustNotifier(t, config.Notifier{URL: setting.Secret{File: urlFile}, Headers: map[string]setting.Secret{"Authorization": {File: tokenFile}}})
 	check(t, errors.Join(os.WriteFile(urlFile, []byte(url+"/new\r\n"), 0o600), os.WriteFile(tokenFile, []byte("new\n"), 0o600)))
 	check(t, n.attempt(t.Context(), stopped))
 	r := next(t, requests)
@@ -64,7 +65,7 @@ func TestRotatedSecretsAreUsedAtOnce(t *testing.T) {
 func TestOnlyAPassingFailureIsRetried(t *testing.T) {
 	for code, retry := range map[int]bool{302: false, 307: false, 400: false, 404: false, 408: true, 429: true, 500: true, 503: true} {
 		url, requests := receive(t, code)
-		err := mustNotifier(t, Config{URL: secret(url + "/hunter2")}).attempt(t.Context(), stopped)
+		err := mustNotifier(t, config.Notifier{URL: secret(url + "/hunter2")}).attempt(t.Context(), stopped)
 		asked, _ := errors.AsType[*retryAfter](err)
 		if err == nil || errors.As(err, new(*refusal)) == retry || retry && asked.wait != 7*time.Second || len(requests) != 1 || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%d: got %v after %d requests", code, err, len(requests))
@@ -83,13 +84,13 @@ func tlsServer(t *testing.T, handler http.HandlerFunc) (*httptest.Server, string
 
 func TestACertificateIsVerifiedUnlessThatIsTurnedOff(t *testing.T) {
 	server, ca := tlsServer(t, func(http.ResponseWriter, *http.Request) {})
-	attempt := func(c Config) error {
+	attempt := func(c config.Notifier) error {
 		c.URL = secret(server.URL)
 		return mustNotifier(t, c).attempt(t.Context(), stopped)
 	}
-	check(t, attempt(Config{ExtraCA: ca}))
-	check(t, attempt(Config{NoVerify: true}))
-	equal(t, attempt(Config{}).Error(), "the certificate has expired or is not trusted; give its authority as extra_ca")
+	check(t, attempt(config.Notifier{ExtraCA: ca}))
+	check(t, attempt(config.Notifier{NoVerify: true}))
+	equal(t, attempt(config.Notifier{}).Error(), "the certificate has expired or is not trusted; give its authority as extra_ca")
 }
 
 func TestAConnectionErrorNamesItsCauseButNotTheURL(t *testing.T) {
@@ -97,7 +98,7 @@ func TestAConnectionErrorNamesItsCauseButNotTheURL(t *testing.T) {
 		_, _ = io.ReadAll(r.Body)
 		<-r.Context().Done()
 	})
-	c := Config{URL: secret(server.URL + "/hunter2"), ExtraCA: ca, Timeout: 50 * time.Millisecond}
+	c := config.Notifier{URL: secret(server.URL + "/hunter2"), ExtraCA: ca, Timeout: 50 * time.Millisecond}
 	equal(t, mustNotifier(t, c).attempt(t.Context(), stopped).Error(), "no answer within the timeout")
 	server.Close()
 	c.Timeout = time.Minute

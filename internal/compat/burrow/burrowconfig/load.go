@@ -22,9 +22,9 @@ import (
 const maxIntervals = 1000
 
 // Load returns the valid configuration that the file in dir, and the environment,
-// add to that of the flags. A flag that is not at its default wins. The one
-// cluster of flags gives its topic filter to all, and its checkpoints to the
-// cluster of the same name.
+// add to that of the flags. A flag that is not at its default wins. The flags
+// describe one cluster: its topic filter applies to every cluster of the file, and
+// its checkpoints to the cluster of the same name.
 func Load(dir string, flags config.Config) (*config.Config, error) {
 	path, values, err := readDir(dir)
 	if err != nil {

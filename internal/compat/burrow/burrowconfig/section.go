@@ -67,17 +67,17 @@ func (s section) modules(kind string) []section {
 	return modules
 }
 
-// sole returns the one module of a kind; without any, that is "default".
+// sole returns the only module of a kind, or an empty one named "default".
 func (s section) sole(kind string) section {
 	modules := append(s.modules(kind), s.child(kind).child("default"))
 	if len(modules) > 2 {
 		s.fail(kind, "there may be only one %s module", kind)
 	}
-	modules[0].text("class-name") // there is one class
+	modules[0].text("class-name") // marks the key as used; there is only one class
 	return modules[0]
 }
 
-// profile returns the table that the key of the same name points to, and whether it does.
+// profile returns the table [KIND.NAME] for the key KIND = NAME, and whether that key is set.
 func (s section) profile(kind string) (section, bool) {
 	name := s.text(kind)
 	return s.root.child(kind).child(name), name != ""
@@ -103,7 +103,7 @@ func (r *reading) override(key string) (variable, value string) {
 	return variable, os.Getenv(variable)
 }
 
-// place names a key as the user gave it.
+// place returns the variable, or the file and key, in which the user set a key.
 func (r *reading) place(key string) string {
 	if variable, value := r.override(key); value != "" {
 		return variable

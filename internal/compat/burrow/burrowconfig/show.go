@@ -109,7 +109,7 @@ func showNotifier(s section) burrow.Object {
 	case config.EmailNotifier:
 		return slices.Concat(when, what, burrow.Object{
 			s.showText("server", ""), s.showNumber("port", 0), s.showText("auth-type", ""), s.showHidden("username"),
-			s.showText("from", ""), s.showHidden("to"), // a pager's address is its key
+			s.showText("from", ""), s.showHidden("to"), // the mail address of a paging service is a secret
 		}, trust)
 	}
 	return slices.Concat(when, what)

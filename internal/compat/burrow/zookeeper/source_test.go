@@ -47,16 +47,16 @@ func (t *tree) Get(node string) ([]byte, *zk.Stat, error) {
 
 func summary(readers []lag.Reader) (lines []string) {
 	for _, r := range readers {
-		line := r.ID
+		words := []string{r.ID}
 		if r.Err != nil {
-			line += fmt.Sprint(" ", lag.ReasonOf(r.Err))
+			words = append(words, fmt.Sprint(lag.ReasonOf(r.Err)))
 		}
 		for _, topic := range r.Topics {
 			for _, p := range topic.Partitions {
-				line += fmt.Sprintf(" %s/%d@%d", topic.Topic, p.Partition, p.Offset)
+				words = append(words, fmt.Sprintf("%s/%d@%d", topic.Topic, p.Partition, p.Offset))
 			}
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	return lines
 }
