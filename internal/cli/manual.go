@@ -1,14 +1,17 @@
 package cli
 
 import (
+	"cmp"
+	"runtime/debug"
 	"strings"
 	"text/template"
 
 	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/version"
 )
 
 // manPage is what --help-man prints. Kingpin's own template escapes nothing and
-// leaves out the environment. This one reads declarations only, never a value.
+// leaves out the environment. This one prints no flag's value, which may be a secret.
 const manPage = `{{define "flags"}}{{range .Flags}}{{if not .Hidden -}}
 .TP
 \fB{{if .Short}}\-{{Char .Short}}, {{end}}\-\-{{roff .Name}}\fR{{if not .IsBoolFlag}}=\fI{{roff .FormatPlaceHolder}}\fR{{end}}
@@ -51,4 +54,24 @@ func addManual(app *kingpin.Application) {
 	for _, name := range []string{"version", "help", "help-long", "help-man", "completion-bash", "completion-script-bash", "completion-script-zsh"} {
 		app.GetFlag(name).NoEnvar()
 	}
+}
+
+// describeBuild returns the text of --version. It also sets the version that the
+// build-info metric reads, if none was linked in.
+func describeBuild() string {
+	info, _ := debug.ReadBuildInfo()
+	if version.Version == "" {
+		version.Version = recordedVersion(info)
+	}
+	return program + " " + version.Version + " (revision " + version.GetRevision() + ", " +
+		version.GoVersion + ", " + version.GoOS + "/" + version.GoArch + ")"
+}
+
+// recordedVersion is for a plain go build, which links no version in. Go records
+// the tag or the commit, or "(devel)" if it could not ask Git.
+func recordedVersion(info *debug.BuildInfo) string {
+	if info == nil {
+		return "unknown"
+	}
+	return cmp.Or(strings.TrimPrefix(info.Main.Version, "v"), "unknown")
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
+	"lag_exporter/internal/output/view"
 	"lag_exporter/lag/words"
 )
 
@@ -42,22 +42,12 @@ func (r Report) Failed() bool {
 func (r Report) String() string {
 	var b strings.Builder
 	for _, l := range r {
-		fmt.Fprintf(&b, "%-4s  %s\n", l.Verdict, oneLine(l.Subject+": "+l.Text))
+		fmt.Fprintf(&b, "%-4s  %s\n", l.Verdict, view.Text(l.Subject+": "+l.Text))
 		if l.Fix != "" {
-			fmt.Fprintf(&b, "      fix: %s\n", oneLine(l.Fix))
+			fmt.Fprintf(&b, "      fix: %s\n", view.Text(l.Fix))
 		}
 	}
 	return b.String()
-}
-
-// oneLine keeps a server's message from starting a line or steering the terminal.
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, text)
 }
 
 // quoted names the first few of many, in order.
