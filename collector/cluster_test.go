@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"lag_exporter/internal/testcluster"
+	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"
 )
 
@@ -77,10 +78,10 @@ func TestSteadyCollectionSendsAFixedNumberOfRequestsPerBroker(t *testing.T) {
 			f.Commit(fmt.Sprint("g", i), "orders", testcluster.Offsets{0: int64(i % 10), 1: 1, 2: 10})
 		}
 		e := watch(t, f)
-		e.settle()
+		e.warmUp()
 		f.ResetRequests()
 		e.expect(samples{"lag_exporter_groups": float64(groups + 3)})
-		want := map[kmsg.Key]int{kmsg.Metadata: 2, kmsg.ListGroups: 3, kmsg.OffsetFetch: 3, kmsg.ListOffsets: 6}
+		want := map[kmsg.Key]int{kmsg.Metadata: 2 + 3, kmsg.ListGroups: 3, kmsg.OffsetFetch: 3, kmsg.ListOffsets: 6}
 		if got := f.Requests(); !maps.Equal(got, want) {
 			t.Errorf("%d groups: requests = %v, want %v", groups, got, want)
 		}
@@ -184,7 +185,7 @@ func TestDeletedAndRecreatedThingsLeaveNothingBehind(t *testing.T) {
 	f.Commit("g", "t", testcluster.Offsets{0: 50})
 	f.Commit("gone", "t", testcluster.Offsets{0: 50})
 	e := watch(t, f, withCheckpoint(t, "query", `{"t":{"0":10}}`))
-	e.settle()
+	e.warmUp()
 
 	_, err := kadm.NewClient(f.Kafka).DeleteGroup(t.Context(), "gone")
 	f.Must(err)
@@ -211,7 +212,10 @@ func withCheckpoint(t *testing.T, name, offsets string) func(*ClusterConfig, *Op
 		}
 	}
 	return func(c *ClusterConfig, _ *Options) {
-		c.Checkpoints = append(c.Checkpoints, sparkcheckpoint.Location{Name: name, URL: dir})
+		c.Sources = append(c.Sources, SourceConfig{Kind: lag.Spark, Name: "checkpoint", Noun: "checkpoint", Open: func(onRequest func(string)) (Source, error) {
+			options := sparkcheckpoint.Options{KeepTopic: c.Kafka.KeepTopic, OnRequest: onRequest}
+			return sparkcheckpoint.New([]sparkcheckpoint.Location{{Name: name, URL: dir}}, options)
+		}})
 	}
 }
 
@@ -308,7 +312,7 @@ func TestHeadroomComesFromTheTopicsRetention(t *testing.T) {
 		f.Commit("g", topic, testcluster.Offsets{0: 0})
 	}
 	e := watch(t, f)
-	e.settle()
+	e.warmUp()
 	got := e.expect(samples{"retention_headroom_seconds g kept": absent, "retention_headroom_seconds g compacted": absent})
 	if room := got["retention_headroom_seconds g daily"]; room < 3.9*3600 || room > 4*3600 {
 		t.Errorf("headroom = %v, want four hours", room)

@@ -15,14 +15,11 @@ const (
 	DefaultTimeout = 10 * time.Second
 	// How old a snapshot may be for a reader other than Prometheus.
 	freshFor = 5 * time.Second
-	// How long after such a reader the timer keeps collecting.
-	watchedFor = 15 * time.Minute
 )
 
 // Options says what is exposed, and how history is kept up between scrapes.
 type Options struct {
-	// Interval is the longest gap between collections while a reader other than
-	// Prometheus depends on them.
+	// Interval is the longest gap between collections when no scrape comes.
 	Interval time.Duration
 	// Gatherer holds the metrics of the process itself. It may be nil.
 	Gatherer prometheus.Gatherer
@@ -42,12 +39,9 @@ type Collector struct {
 	mu       sync.Mutex
 	options  Options
 	clusters []*Cluster
-	running  *collection // may be joined
-	ended    time.Time   // of the last collection
-	watched  time.Time   // the last call of Snapshots
-	// Snapshots are a third of the heap, so they are kept only for as long as
-	// a reader other than Prometheus may take them.
-	recent []*lag.Snapshot
+	running  *collection     // may be joined
+	ended    time.Time       // of the last collection, or when the collector was made
+	recent   []*lag.Snapshot // of the last collection, while [Collector.Snapshots] may return them
 }
 
 // collection is one run over all clusters. It outlives any one caller.
@@ -64,7 +58,7 @@ type collection struct {
 
 // New returns a collector whose collections end when ctx does.
 func New(ctx context.Context, options Options, clusters []*Cluster) *Collector {
-	return &Collector{life: ctx, options: options, clusters: clusters}
+	return &Collector{life: ctx, options: options, clusters: clusters, ended: time.Now()}
 }
 
 // Replace swaps the options and clusters for the next collection on. Closing
@@ -73,6 +67,14 @@ func (c *Collector) Replace(options Options, clusters []*Cluster) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.options, c.clusters, c.running, c.recent = options, clusters, nil, nil
+}
+
+// Invalidate makes the next caller start a new collection. Call it when a
+// cluster's filter has changed what it lets through.
+func (c *Collector) Invalidate() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.running, c.recent = nil, nil
 }
 
 // Clusters returns the clusters, in the order of their snapshots.
@@ -86,7 +88,6 @@ func (c *Collector) Clusters() []*Cluster {
 // fails only if ctx ends first.
 func (c *Collector) Snapshots(ctx context.Context) ([]*lag.Snapshot, error) {
 	c.mu.Lock()
-	c.watched = time.Now()
 	if c.dropStale(); c.recent != nil {
 		defer c.mu.Unlock()
 		return c.recent, nil
@@ -101,24 +102,22 @@ func (c *Collector) Snapshots(ctx context.Context) ([]*lag.Snapshot, error) {
 	}
 }
 
-// dropStale needs c.mu, as do isWatched and join.
+// dropStale needs c.mu.
 func (c *Collector) dropStale() {
 	if time.Since(c.ended) > min(freshFor, c.options.Interval) {
 		c.recent = nil
 	}
 }
 
-func (c *Collector) isWatched() bool { return time.Since(c.watched) < watchedFor }
-
-// Run keeps history coming for as long as [Collector.Snapshots] is in use and
-// nobody scrapes. It returns when the collector's context ends.
+// Run collects whenever there has been no collection for [Options.Interval], so
+// that history has no gaps. It returns when the collector's context ends.
 func (c *Collector) Run() {
 	for {
 		c.mu.Lock()
 		wait := c.options.Interval
 		if due := wait - time.Since(c.ended); due > 0 {
 			wait = due
-		} else if c.isWatched() {
+		} else {
 			c.join(DefaultTimeout)
 		}
 		c.mu.Unlock()
@@ -130,7 +129,7 @@ func (c *Collector) Run() {
 	}
 }
 
-// join returns the collection under way, or starts one.
+// join returns the collection under way, or starts one. It needs c.mu.
 func (c *Collector) join(timeout time.Duration) *collection {
 	if c.running == nil {
 		c.dropStale()
@@ -162,10 +161,8 @@ func (c *Collector) collect(run *collection, timeout time.Duration) {
 	if c.running != run { // it was replaced
 		return
 	}
-	if c.ended, c.recent = time.Now(), nil; c.isWatched() {
-		c.recent = snapshots
-	}
-	if run.scrapes == 0 { // else newcomers may share the encoding
+	c.ended, c.recent = time.Now(), snapshots
+	if run.scrapes == 0 { // otherwise new scrapes may join until one is encoded
 		c.running = nil
 	}
 }

@@ -3,6 +3,8 @@ package collector
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
+	"fmt"
 	"io"
 	"net"
 	"runtime"
@@ -30,16 +32,36 @@ type part struct {
 	groups  []lag.Group
 }
 
+var errEncoding = errors.New("cannot encode")
+
 // expose writes the collection's snapshots, and then the exporter's own metrics.
 func (run *collection) expose(w io.Writer, format expfmt.Format) error {
+	err := writeParts(w, format, partsOf(run.options.families(), run.views()))
+	if err == nil {
+		err = run.writeOwn(w, format)
+	}
+	if errors.Is(err, errEncoding) {
+		run.report("metrics", err)
+	}
+	return err
+}
+
+func (run *collection) views() []View {
 	views := make([]View, len(run.snapshots))
 	for i, s := range run.snapshots {
 		views[i] = newView(s, run.options.MaxPositions)
 	}
-	if err := writeParts(w, format, partsOf(run.options.families(), views)); err != nil {
-		return err
-	}
+	return views
+}
 
+// report counts and logs an error that belongs to no one cluster with those of the first.
+func (run *collection) report(subject string, err error) {
+	if len(run.clusters) > 0 {
+		run.clusters[0].errors.add(fromMetrics, subject, err)
+	}
+}
+
+func (run *collection) writeOwn(w io.Writer, format expfmt.Format) error {
 	var gatherers prometheus.Gatherers
 	if run.options.Gatherer != nil {
 		gatherers = append(gatherers, run.options.Gatherer)
@@ -47,18 +69,21 @@ func (run *collection) expose(w io.Writer, format expfmt.Format) error {
 	for _, c := range run.clusters {
 		gatherers = append(gatherers, c.metrics.registry)
 	}
-	own, _ := gatherers.Gather() // what could be gathered is worth having
+	own, err := gatherers.Gather()
+	if err != nil { // what could be gathered is still written
+		run.report("metrics of the process", err)
+	}
 	var buffer bytes.Buffer
 	encoder := expfmt.NewEncoder(&buffer, format)
 	for _, family := range own {
 		if err := encoder.Encode(family); err != nil {
-			return err
+			return fmt.Errorf("%w %s: %w", errEncoding, family.GetName(), err)
 		}
 	}
 	if err := encoder.(expfmt.Closer).Close(); err != nil {
 		return err
 	}
-	_, err := buffer.WriteTo(w)
+	_, err = buffer.WriteTo(w)
 	return err
 }
 
@@ -96,15 +121,15 @@ func positions(g *lag.Group) int {
 
 func writeParts(w io.Writer, format expfmt.Format, parts []part) error {
 	// Each writer encodes every nth part, and waits for its turn to be written.
-	type lane struct{ encoded, written chan *Series }
+	type lane struct{ encoded, written chan *partEncoder }
 	lanes := make([]lane, min(runtime.GOMAXPROCS(0), mostEncoders)+1)
 	stop := make(chan struct{})
 	defer close(stop)
 	for i := range lanes {
-		l := lane{make(chan *Series, 1), make(chan *Series, 1)}
+		l := lane{make(chan *partEncoder, 1), make(chan *partEncoder, 1)}
 		lanes[i] = l
 		go func() {
-			s := newSeries(format)
+			s := newPartEncoder(format)
 			for j := i; j < len(parts); j += len(lanes) {
 				s.encode(&parts[j])
 				l.encoded <- s
@@ -138,9 +163,12 @@ type familyWriter struct {
 	held      net.Buffers
 }
 
-func (o *familyWriter) write(family *Family, s *Series) error {
-	if s.err != nil || s.body.Len() == 0 {
-		return s.err
+func (o *familyWriter) write(family *Family, s *partEncoder) error {
+	if s.err != nil {
+		return fmt.Errorf("%w %s: %w", errEncoding, family.Name, s.err)
+	}
+	if s.body.Len() == 0 {
+		return nil
 	}
 	if o.family != family {
 		o.family = family

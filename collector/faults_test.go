@@ -24,7 +24,7 @@ func TestUnwellBrokerCostsOnlyItsOwnDataAndHeals(t *testing.T) {
 				f, groups := orders(t, testcluster.Config{})
 				well := (ill + 1) % 3
 				e := watch(t, f)
-				e.settle()
+				e.warmUp()
 				strike(f.Cluster, ill)
 				f.Produce("orders", well, 100)
 				during := samples{
@@ -71,7 +71,7 @@ func TestRestartedBrokerLeavesNoGap(t *testing.T) {
 	f, groups := orders(t, testcluster.Config{})
 	e := watch(t, f)
 	for broker := range int32(3) {
-		e.settle()
+		e.warmUp()
 		f.Refuse(broker)
 		f.Heal(broker)
 		e.expect(samples{total(groups[broker]): 18, "partition_conditions stale_end " + groups[broker] + " orders": absent})
@@ -81,7 +81,7 @@ func TestRestartedBrokerLeavesNoGap(t *testing.T) {
 func TestMovingLeaderAndCoordinatorAreFollowedWithinTheCollection(t *testing.T) {
 	f, groups := orders(t, testcluster.Config{})
 	e := watch(t, f)
-	e.settle()
+	e.warmUp()
 	f.Produce("orders", 0, 1)
 	f.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Topic: "orders", Partitions: []int32{0}, Err: kerr.NotLeaderForPartition})
 	f.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Group: groups[1], Err: kerr.NotCoordinator})
@@ -112,7 +112,7 @@ func listing(f *testcluster.Fixture, groups ...kmsg.ListGroupsResponseGroup) {
 func TestGroupLeftOutOfTheListingIsNotForgotten(t *testing.T) {
 	f, groups := orders(t, testcluster.Config{})
 	e := watch(t, f)
-	e.settle()
+	e.warmUp()
 	listing(f)
 	fault := f.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.FindCoordinator}, Group: groups[0], Err: kerr.CoordinatorNotAvailable, Count: -1})
 	e.expect(samples{"up " + groups[0]: 0, total(groups[0]): absent, total(groups[1]): 18})
@@ -165,7 +165,7 @@ func TestWithoutReadPermissionTheTailIsAskedForOnce(t *testing.T) {
 	f.Join(testcluster.MemberConfig{Group: "g", Topics: []string{"t"}})
 	f.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: "t", Err: kerr.TopicAuthorizationFailed, Count: -1})
 	e := watch(t, f)
-	e.settle()
+	e.warmUp()
 	e.expect(samples{
 		"OffsetLag g 0 t": 1, "EstimatedTimeLag g 0 t": 0, "partition_conditions maybe_marker g t": 1, "lag_exporter_kafka_requests_total Fetch": 1,
 	})
@@ -206,7 +206,7 @@ func TestBrokerThatHangsFromTheStartCostsOnlyItsOwnData(t *testing.T) {
 func TestScrapeWithNoTimeToAskLeavesNoHarm(t *testing.T) {
 	f, groups := orders(t, testcluster.Config{RoundTrip: 20 * time.Millisecond})
 	e := watch(t, f)
-	e.settle()
+	e.warmUp()
 	e.timeout = "0.02"
 	e.scrape()
 	e.timeout = "30"
@@ -218,20 +218,31 @@ func TestOnlyReadingRequestsAreSentAndNoneNamesAPartitionOfAGroup(t *testing.T) 
 	f.Fake.ControlKey(kmsg.OffsetFetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		f.Fake.KeepControl()
 		for _, g := range req.(*kmsg.OffsetFetchRequest).Groups {
-			if g.Topics != nil {
+			if g.Topics != nil && g.Group == groups[2] { // the members of the others name their own
 				t.Errorf("the request for %s names topics", g.Group)
 			}
 		}
 		return nil, nil, false
 	})
+	f.Join(testcluster.MemberConfig{Group: groups[0], Topics: []string{"orders"}})
+	f.Join(testcluster.MemberConfig{Group: groups[1], Topics: []string{"orders"}, KIP848: true})
+	f.ResetRequests()
 	e := watch(t, f)
-	e.settle()
+	e.warmUp()
 	e.expect(samples{total(groups[0]): 18})
-	reading := []kmsg.Key{kmsg.ApiVersions, kmsg.Metadata, kmsg.ListGroups, kmsg.OffsetFetch, kmsg.ListOffsets, kmsg.Fetch, kmsg.DescribeConfigs}
-	for key := range f.Requests() {
-		if !slices.Contains(reading, key) {
+	reading := []kmsg.Key{
+		kmsg.ApiVersions, kmsg.Metadata, kmsg.ListGroups, kmsg.OffsetFetch, kmsg.ListOffsets, kmsg.Fetch, kmsg.DescribeConfigs,
+		kmsg.DescribeGroups, kmsg.ConsumerGroupDescribe,
+	}
+	fromMembers := []kmsg.Key{kmsg.Heartbeat, kmsg.ConsumerGroupHeartbeat, kmsg.FindCoordinator}
+	sent := f.Requests()
+	for key := range sent {
+		if !slices.Contains(reading, key) && !slices.Contains(fromMembers, key) {
 			t.Errorf("%s was sent", key.Name())
 		}
+	}
+	if sent[kmsg.DescribeGroups] == 0 || sent[kmsg.ConsumerGroupDescribe] == 0 {
+		t.Errorf("members were not described: %v", sent)
 	}
 }
 
@@ -244,7 +255,7 @@ func TestTopicThatTheFullListingLeavesOutIsAskedForByName(t *testing.T) {
 		f.Fake.KeepControl()
 		return &kmsg.MetadataResponse{Version: req.GetVersion(), Brokers: brokers}, nil, req.(*kmsg.MetadataRequest).Topics == nil
 	})
-	watch(t, f, func(c *ClusterConfig, _ *Options) { c.AllEnds = true }).expect(samples{total(groups[0]): 18})
+	watch(t, f, func(c *ClusterConfig, _ *Options) { c.AllTopics = true }).expect(samples{total(groups[0]): 18})
 }
 
 func TestRebalanceLeavesLagAndItsSeriesAsTheyWere(t *testing.T) {
@@ -252,7 +263,7 @@ func TestRebalanceLeavesLagAndItsSeriesAsTheyWere(t *testing.T) {
 	g := groups[0]
 	f.Join(testcluster.MemberConfig{Group: g, Topics: []string{"orders"}})
 	e := watch(t, f)
-	e.settle()
+	e.warmUp()
 	before := e.await(samples{"info " + g + " consumer Stable": 1, "members " + g: 1})
 	f.Fake.ControlKey(kmsg.DescribeGroups.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		f.Fake.KeepControl()
@@ -276,7 +287,7 @@ func TestRebalanceLeavesLagAndItsSeriesAsTheyWere(t *testing.T) {
 func TestBrokerThatKnowsNothingYetIsNotBelieved(t *testing.T) {
 	f, groups := orders(t, testcluster.Config{})
 	e := watch(t, f)
-	e.settle()
+	e.warmUp()
 	starting := int32(-1)
 	f.Fake.ControlKey(kmsg.Metadata.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		if f.Fake.KeepControl(); starting < 0 {
@@ -294,7 +305,7 @@ func TestBrokerThatHangsOnOneKindOfRequestIsNotWaitedForAgain(t *testing.T) {
 			t.Parallel()
 			f, groups := orders(t, testcluster.Config{})
 			e := watch(t, f)
-			e.settle()
+			e.warmUp()
 			release := make(chan struct{})
 			f.Fake.ControlKey(key.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
 				if f.Fake.KeepControl(); f.Fake.CurrentNode() == 0 {

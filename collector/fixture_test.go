@@ -48,8 +48,12 @@ func (b *logBuffer) String() string {
 }
 
 func watch(t *testing.T, f *testcluster.Fixture, changes ...func(*ClusterConfig, *Options)) *exporter {
+	return watchServers(t, f.Addrs(), changes...)
+}
+
+func watchServers(t *testing.T, servers []string, changes ...func(*ClusterConfig, *Options)) *exporter {
 	e := &exporter{t: t, timeout: "30"}
-	config := ClusterConfig{Kafka: kafka.Config{Servers: f.Addrs()}, MaxLookups: 20_000, Logger: slog.New(slog.NewTextHandler(&e.log, nil))}
+	config := ClusterConfig{Kafka: kafka.Config{Servers: servers}, MaxLookups: 20_000, Logger: slog.New(slog.NewTextHandler(&e.log, nil))}
 	options := Options{Interval: time.Minute}
 	for _, change := range changes {
 		change(&config, &options)
@@ -155,16 +159,22 @@ func (e *exporter) await(want samples) samples {
 	}
 }
 
-// settle scrapes until no question is open.
-func (e *exporter) settle() {
+// warmUp scrapes until every position is dated and a scrape sends no follow-up request.
+func (e *exporter) warmUp() {
+	const requests = "lag_exporter_kafka_requests_total "
+	last := e.scrape()
 	for range 200 {
-		e.scrape()
-		if c := e.Clusters()[0]; len(c.tracker.PendingLeaders()) == 0 && !c.inquirer.retentions.busy.Load() {
+		got := e.scrape()
+		busy := slices.ContainsFunc(slices.Collect(maps.Keys(got)), func(name string) bool { return strings.Contains(name, "time_unknown") })
+		for _, counter := range []string{"lag_exporter_time_lookups_total", requests + "Fetch", requests + "DescribeConfigs"} {
+			busy = busy || got[counter] != last[counter]
+		}
+		if last = got; !busy {
 			return
 		}
 		time.Sleep(20 * time.Millisecond)
 	}
-	e.t.Fatal("questions stay open")
+	e.t.Fatal("follow-up requests do not end")
 }
 
 // orders is a cluster of three brokers, each leading the partition of its

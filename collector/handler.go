@@ -16,11 +16,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 )
 
-const (
-	longestTimeout = 2 * time.Minute
-	// A scrape that cannot wait for a collection under way gets the last one, if it is this new.
-	fallbackAge = time.Minute
-)
+const longestTimeout = 2 * time.Minute
 
 // negotiate gives OpenMetrics only to a client that does not list plain text.
 // Prometheus lists both, and for gauges they say the same, at a quarter less CPU in text.
@@ -41,9 +37,11 @@ func (c *Collector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	run, leave := c.scrape(r.Context(), scrapeTimeout(r.Header))
 	if !compressed {
-		// Twenty times the size of a compressed body, so it is not held to be shared.
+		// An uncompressed body is twenty times larger, so it is streamed and not kept for other scrapes.
 		leave()
-		_ = run.expose(w, format) // fails only if the client has gone
+		if err := run.expose(w, format); errors.Is(err, errEncoding) { // any other error is a client that has gone
+			panic(http.ErrAbortHandler) // so that the client does not take a part of the body for all of it
+		}
 		return
 	}
 	body, err := run.bodies.compressed(format, &c.compressor, func(w io.Writer) error { return run.expose(w, format) })
@@ -58,6 +56,7 @@ func (c *Collector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // scrape returns a finished collection. Others may join it until leave is called.
+// If it cannot wait that long, it returns the last snapshots that are recent.
 func (c *Collector) scrape(ctx context.Context, timeout time.Duration) (run *collection, leave func()) {
 	margin := min(timeout/5, time.Second) // for encoding and the way back
 	c.mu.Lock()
@@ -70,7 +69,8 @@ func (c *Collector) scrape(ctx context.Context, timeout time.Duration) (run *col
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			joined.scrapes--
-			// The first to be answered ends it, or a steady overlap would keep it for ever.
+			// Once one scrape is answered, no more may join. Otherwise scrapes that
+			// always overlap would get the same old collection for ever.
 			if c.running == joined && joined.snapshots != nil {
 				c.running = nil
 			}
@@ -85,10 +85,7 @@ func (c *Collector) scrape(ctx context.Context, timeout time.Duration) (run *col
 	leave()
 	run = &collection{clusters: joined.clusters, options: joined.options}
 	for _, cluster := range run.clusters {
-		if ctx.Err() != nil {
-			break
-		}
-		if s := cluster.snapshot(); time.Since(s.At.Time()) < fallbackAge {
+		if s := cluster.lastSnapshot(); s != nil && ctx.Err() == nil {
 			run.snapshots = append(run.snapshots, s)
 		}
 	}

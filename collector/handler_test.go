@@ -8,10 +8,13 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/http/httptest"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
@@ -25,9 +28,13 @@ import (
 type crowd struct {
 	groups int
 	gate   chan struct{} // if not nil, Read waits for it to close
+	began  chan struct{} // if not nil, each Read sends on it first
 }
 
 func (c crowd) Read(ctx context.Context) []lag.Reader {
+	if c.began != nil {
+		c.began <- struct{}{}
+	}
 	if c.gate != nil {
 		select {
 		case <-c.gate:
@@ -47,9 +54,18 @@ func (c crowd) Read(ctx context.Context) []lag.Reader {
 
 func (crowd) Close() {}
 
+func (c crowd) config() SourceConfig {
+	return SourceConfig{Name: "crowd", Open: func(func(string)) (Source, error) { return c, nil }}
+}
+
+// watchOffline has no broker to connect to, so it can run on the fake clock of synctest.
+func watchOffline(t *testing.T, c crowd) *exporter {
+	return watchServers(t, nil, func(config *ClusterConfig, _ *Options) { config.Sources = []SourceConfig{c.config()} })
+}
+
 func watchCrowd(t *testing.T, c crowd, interval time.Duration) *exporter {
 	return watch(t, oneTopic(t, testcluster.Config{}, 20), func(config *ClusterConfig, o *Options) {
-		config.Name, config.Sources, o.Interval = "main", []Source{c}, interval
+		config.Name, config.Sources, o.Interval = "main", []SourceConfig{c.config()}, interval
 	})
 }
 
@@ -87,64 +103,75 @@ func TestEveryFormatHoldsEachFamilyOnceWithTheSameSeries(t *testing.T) {
 }
 
 func TestEncodingAllocatesNothingPerSeries(t *testing.T) {
-	e := watchCrowd(t, crowd{groups: 1000}, time.Minute)
-	run, leave := e.Collector.scrape(t.Context(), time.Minute)
-	defer leave()
-	allocations := testing.AllocsPerRun(3, func() {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector makes pools drop what they are given")
+	}
+	run := largeCollection()
+	allocations := testing.AllocsPerRun(1, func() {
 		if err := run.expose(io.Discard, expfmt.NewFormat(expfmt.TypeTextPlain)); err != nil {
 			t.Fatal(err)
 		}
 	})
-	// The race detector makes pools drop a quarter of what they are given.
-	if series := 48_000.0; allocations > series/5 {
-		t.Errorf("%v allocations for %v series", allocations, series)
-	}
-}
-
-func (e *exporter) waitFor(condition func() bool) {
-	e.t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(time.Millisecond) {
-		e.mu.Lock()
-		met := condition()
-		e.mu.Unlock()
-		if met {
-			return
-		}
-		if time.Now().After(deadline) {
-			e.t.Fatal("timed out")
-		}
+	// There are over 200,000 series, in some 600 parts.
+	if allocations > 1000 {
+		t.Errorf("%v allocations", allocations)
 	}
 }
 
 func TestOverlappingScrapesShareACollectionThatOutlivesItsCaller(t *testing.T) {
-	gate := make(chan struct{})
-	e := watchCrowd(t, crowd{groups: 5, gate: gate}, time.Minute)
-	gone, cancel := context.WithCancel(t.Context())
-	cancel()
-	e.Collector.scrape(gone, time.Minute)
+	synctest.Test(t, func(t *testing.T) {
+		gate := make(chan struct{})
+		e := watchOffline(t, crowd{groups: 5, gate: gate})
+		gone, cancel := context.WithCancel(t.Context())
+		cancel()
+		e.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(gone, http.MethodGet, "/metrics", nil))
 
-	var scrapes sync.WaitGroup
-	bodies := make([]string, 8)
-	for i := range bodies {
-		scrapes.Go(func() { bodies[i] = e.get("Accept-Encoding", "gzip").Body.String() })
+		var scrapes sync.WaitGroup
+		bodies := make([]string, 8)
+		for i := range bodies {
+			scrapes.Go(func() { bodies[i] = e.get("Accept-Encoding", "gzip").Body.String() })
+		}
+		synctest.Wait()
+		close(gate)
+		scrapes.Wait()
+		if len(slices.Compact(bodies)) != 1 {
+			t.Error("the bodies differ")
+		}
+		e.expect(samples{"lag_exporter_collections_total": 2, "up g4": 1})
+	})
+}
+
+func TestLastSnapshotStandsInOnlyWhileItIsRecent(t *testing.T) {
+	for age, want := range map[time.Duration]float64{maxSnapshotAge / 2: 1, 2 * maxSnapshotAge: absent} {
+		for _, reloaded := range []bool{false, true} {
+			synctest.Test(t, func(t *testing.T) {
+				gate := make(chan struct{}, 1)
+				defer close(gate)
+				e := watchOffline(t, crowd{groups: 1, gate: gate})
+				gate <- struct{}{}
+				e.scrape()
+				time.Sleep(age)
+				go func() { _, _ = e.Snapshots(t.Context()) }()
+				if synctest.Wait(); reloaded {
+					e.Replace(Options{Interval: time.Minute}, e.Clusters())
+				}
+				e.timeout = "1"
+				e.expect(samples{"up g0": want, "lag_exporter_collections_total": 1})
+			})
+		}
 	}
-	e.waitFor(func() bool { return e.running.scrapes == len(bodies) })
-	close(gate)
-	scrapes.Wait()
-	if len(slices.Compact(bodies)) != 1 {
-		t.Error("the bodies differ")
-	}
-	e.expect(samples{"lag_exporter_collections_total main": 2, "up main g4": 1})
 }
 
 func TestScrapeKeepsItsOwnDeadlineBehindASlowerOne(t *testing.T) {
 	gate := make(chan struct{}, 1)
 	defer close(gate)
-	e := watchCrowd(t, crowd{groups: 1, gate: gate}, time.Minute)
+	began := make(chan struct{}, 8)
+	e := watchCrowd(t, crowd{groups: 1, gate: gate, began: began}, time.Minute)
 	gate <- struct{}{}
 	e.scrape()
+	<-began
 	go e.Collector.scrape(t.Context(), time.Minute)
-	e.waitFor(func() bool { return e.running != nil })
+	<-began
 	e.timeout = "0.2"
 	e.expect(samples{"lag_exporter_collections_total main": 1, "SumOffsetLag main g0 t": 0})
 }
@@ -159,17 +186,17 @@ func TestOtherReadersShareARecentSnapshot(t *testing.T) {
 	e.expect(samples{"lag_exporter_collections_total main": 2})
 }
 
-func TestTimerCollectsOnlyWhileSomethingDependsOnIt(t *testing.T) {
-	e := watchCrowd(t, crowd{}, 5*time.Millisecond)
-	go e.Run()
-	e.scrape()
-	time.Sleep(100 * time.Millisecond)
-	e.expect(samples{"lag_exporter_collections_total main": 2})
-	first, err := e.Snapshots(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	e.waitFor(func() bool { return e.recent != nil && e.recent[0].At > first[0].At })
+func TestTimerCollectsOnlyWhenNoScrapeHasCome(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := watchOffline(t, crowd{})
+		go e.Run()
+		for i := range 5 {
+			time.Sleep(50 * time.Second)
+			e.expect(samples{"lag_exporter_collections_total": float64(i + 1)})
+		}
+		time.Sleep(time.Hour + time.Second)
+		e.expect(samples{"lag_exporter_collections_total": 5 + 60 + 1})
+	})
 }
 
 func TestScrapeHeaders(t *testing.T) {
@@ -187,12 +214,13 @@ func TestScrapeHeaders(t *testing.T) {
 
 func TestScrapeAfterAReloadDoesNotTakeASlowClusterForDead(t *testing.T) {
 	gate := make(chan struct{}, 1)
-	e := watchCrowd(t, crowd{groups: 1, gate: gate}, time.Minute)
+	began := make(chan struct{}, 8)
+	e := watchCrowd(t, crowd{groups: 1, gate: gate, began: began}, time.Minute)
 	gate <- struct{}{}
 	e.scrape()
+	<-began
 	go e.Collector.scrape(t.Context(), time.Minute)
-	cluster := e.Clusters()[0]
-	e.waitFor(func() bool { return len(cluster.turn) == 1 })
+	<-began
 	e.Replace(Options{Interval: time.Minute}, e.Clusters())
 	healthy := samples{"lag_exporter_cluster_up main": 1, "SumOffsetLag main g0 t": 0}
 	e.timeout = "0.3"

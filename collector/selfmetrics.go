@@ -14,12 +14,13 @@ import (
 type selfMetrics struct {
 	registry *prometheus.Registry
 
-	collections, lookups, tailBytes      prometheus.Counter
-	kafkaRequests, storeRequests, errors *prometheus.CounterVec
-	duration, lastSuccess, groups        prometheus.Gauge
+	collections, lookups, tailBytes prometheus.Counter
+	kafkaRequests, errors           *prometheus.CounterVec
+	duration, lastSuccess, groups   prometheus.Gauge
+	sourceRequests                  map[string]*prometheus.CounterVec // by the source's name
 }
 
-func newSelfMetrics(cluster string) *selfMetrics {
+func newSelfMetrics(cluster string, sources []SourceConfig) *selfMetrics {
 	registry, labels := prometheus.NewRegistry(), prometheus.Labels{}
 	if cluster != "" {
 		labels[clusterLabel] = cluster
@@ -31,17 +32,23 @@ func newSelfMetrics(cluster string) *selfMetrics {
 	gauge := func(name, help string) prometheus.Gauge {
 		return with.NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
 	}
+	sourceRequests := map[string]*prometheus.CounterVec{}
+	for _, s := range sources {
+		if sourceRequests[s.Name] == nil {
+			sourceRequests[s.Name] = counter(s.Name+"_requests_total", "Requests sent to "+s.Name+" stores.", "operation")
+		}
+	}
 	return &selfMetrics{
-		registry:      registry,
-		collections:   counter("collections_total", "Collections run.").WithLabelValues(),
-		lookups:       counter("time_lookups_total", "Partitions searched by timestamp to date a position.").WithLabelValues(),
-		tailBytes:     counter("tail_bytes_total", "Bytes fetched to see whether a short tail holds a record.").WithLabelValues(),
-		kafkaRequests: counter("kafka_requests_total", "Requests sent to Kafka.", "api"),
-		storeRequests: counter("checkpoint_requests_total", "Requests sent to checkpoint stores.", "operation"),
-		errors:        counter("errors_total", "Things that could not be read, counted in each collection.", "source", "reason"),
-		duration:      gauge("collection_duration_seconds", "How long the last collection took."),
-		lastSuccess:   gauge("last_success_timestamp_seconds", "When a collection last reached the cluster; 0 if none has."),
-		groups:        gauge("groups", "Consumer groups and Spark queries in the last collection."),
+		sourceRequests: sourceRequests,
+		registry:       registry,
+		collections:    counter("collections_total", "Collections run.").WithLabelValues(),
+		lookups:        counter("time_lookups_total", "Partitions searched by timestamp to date a position.").WithLabelValues(),
+		tailBytes:      counter("tail_bytes_total", "Bytes fetched to see whether a short tail holds a record.").WithLabelValues(),
+		kafkaRequests:  counter("kafka_requests_total", "Requests sent to Kafka.", "api"),
+		errors:         counter("errors_total", "Things that could not be read, counted in each collection.", "source", "reason"),
+		duration:       gauge("collection_duration_seconds", "How long the last collection took."),
+		lastSuccess:    gauge("last_success_timestamp_seconds", "When a collection last reached the cluster; 0 if none has."),
+		groups:         gauge("groups", "Consumer groups and Spark queries in the last collection."),
 	}
 }
 

@@ -4,6 +4,17 @@
 // the number of requests grows with brokers alone and a broker that hangs costs
 // only its own data. Nothing fails as a whole: each group and partition comes
 // back with its own result, and other trouble goes to [Config.OnFault].
+//
+// Groups are listed with kadm, over a client for each broker that cannot reach
+// the others. All other requests are built with kmsg, because kadm would lose
+// results or time:
+//   - Its calls for offsets, members and configs stop at the first group or
+//     topic that is denied, and drop the rest of the answer.
+//   - It routes by leader or coordinator and waits for every broker, so one that
+//     hangs would hold back the others.
+//   - It serves topic names and metadata from a cache that may be seconds old,
+//     and that keeps a copy of every partition.
+//   - It cannot fetch records, or search each partition for a time of its own.
 package kafka
 
 import (
@@ -16,7 +27,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"time"
 	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -48,18 +58,20 @@ type Cluster struct {
 	config Config
 	life   context.Context // ends on Close
 	close  context.CancelFunc
+	dialer func() (dialFunc, error)
 
 	mu       sync.Mutex
 	seeds    []string
 	byAddr   map[string]*broker
 	byID     map[int32]*broker
 	departed map[int32]bool // no longer listed, but still holding replicas
-	answered *broker        // the last to answer a request that any could
+	answered *broker        // the last to answer askAny, which tries it first
 	err      error          // why no broker answered
 
-	known  []knownGroup // the groups that the last collection reported
-	wanted []string     // the topics that it read
-	begun  *logRead     // this collection's reading of those
+	known     []knownGroup // the groups that the last collection reported
+	wanted    []string     // the topics that it read
+	allTopics bool         // it read all topics, with their replicas
+	begun     *logRead     // the read of those topics that Groups starts and Logs completes
 }
 
 // New returns a cluster. It does not connect yet.
@@ -71,6 +83,7 @@ func New(config Config) *Cluster {
 		config.OnFault = func(string, error) {}
 	}
 	c := &Cluster{config: config, seeds: config.Servers, byAddr: map[string]*broker{}, departed: map[int32]bool{}}
+	c.dialer = sync.OnceValues(func() (dialFunc, error) { return dialerOf(config.Options) })
 	c.life, c.close = context.WithCancel(context.Background())
 	return c
 }
@@ -92,7 +105,8 @@ func (c *Cluster) keepGroup(id string) bool {
 	return c.config.KeepGroup == nil || c.config.KeepGroup(id)
 }
 
-// keepTopic also refuses what cannot be a topic: members write their own assignments.
+// keepTopic also refuses names that no topic can have. Clients write their own
+// assignments, and the broker does not check them.
 func (c *Cluster) keepTopic(name string) bool {
 	return name != "" && utf8.ValidString(name) && (c.config.KeepTopic == nil || c.config.KeepTopic(name))
 }
@@ -105,7 +119,7 @@ func (c *Cluster) Health() ([]lag.Broker, error) {
 	defer c.mu.Unlock()
 	var brokers []lag.Broker
 	for id, b := range c.byID {
-		brokers = append(brokers, lag.Broker{ID: id, Err: cmp.Or(b.lastErr(), c.err)})
+		brokers = append(brokers, lag.Broker{ID: id, Addr: b.addr, Err: cmp.Or(b.lastErr(), c.err)})
 	}
 	for id := range c.departed {
 		brokers = append(brokers, lag.Broker{ID: id, Err: errDeparted})
@@ -116,14 +130,14 @@ func (c *Cluster) Health() ([]lag.Broker, error) {
 
 // connect learns which brokers there are, and describes these topics.
 func (c *Cluster) connect(ctx context.Context, topics []string) (*kmsg.MetadataResponse, error) {
-	resp, err := c.metadata(ctx, topics, false)
+	resp, err := c.metadata(ctx, topics, scrapeConn)
 	if err != nil && c.config.Resolve != nil {
 		var seeds []string
 		if seeds, err = c.config.Resolve(ctx); err == nil {
 			c.mu.Lock()
 			c.seeds = seeds
 			c.mu.Unlock()
-			resp, err = c.metadata(ctx, topics, false)
+			resp, err = c.metadata(ctx, topics, scrapeConn)
 		}
 	}
 	c.mu.Lock()
@@ -135,7 +149,7 @@ func (c *Cluster) connect(ctx context.Context, topics []string) (*kmsg.MetadataR
 var errStarting = &lag.Fault{Reason: lag.Unavailable, Err: errors.New("the broker is starting and does not know the cluster yet")}
 
 // metadata describes the brokers and these topics; nil means all topics.
-func (c *Cluster) metadata(ctx context.Context, topics []string, ahead bool) (*kmsg.MetadataResponse, error) {
+func (c *Cluster) metadata(ctx context.Context, topics []string, role connRole) (*kmsg.MetadataResponse, error) {
 	var named []kmsg.MetadataRequestTopic
 	if topics != nil {
 		named = make([]kmsg.MetadataRequestTopic, len(topics))
@@ -144,11 +158,7 @@ func (c *Cluster) metadata(ctx context.Context, topics []string, ahead bool) (*k
 		}
 	}
 	resp, err := askAny(ctx, c, func(ctx context.Context, b *broker) (*kmsg.MetadataResponse, error) {
-		l := &b.main
-		if ahead {
-			l = &b.ahead
-		}
-		answer, err := b.requestOn(ctx, l, &kmsg.MetadataRequest{Topics: named, AllowAutoTopicCreation: false})
+		answer, err := b.requestOn(ctx, role, &kmsg.MetadataRequest{Topics: named, AllowAutoTopicCreation: false})
 		resp, _ := answer.(*kmsg.MetadataResponse)
 		if err == nil && len(resp.Brokers) == 0 { // it would also call every topic missing
 			return nil, errStarting
@@ -212,83 +222,4 @@ func (c *Cluster) broker(id int32) (*broker, error) {
 		return b, nil
 	}
 	return nil, &lag.Fault{Reason: lag.Unavailable, Err: fmt.Errorf("broker %d is not in the cluster", id)}
-}
-
-// candidates returns whom to ask what any broker knows, the likeliest first.
-func (c *Cluster) candidates() []*broker {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	all := slices.Collect(maps.Values(c.byID))
-	if i := slices.Index(all, c.answered); i > 0 {
-		all[0], all[i] = all[i], all[0]
-	}
-	for _, addr := range c.seeds {
-		if b := c.brokerAt(addr); !slices.Contains(all, b) {
-			all = append(all, b)
-		}
-	}
-	return all
-}
-
-// hedgeAfter is how long one broker may take before the next is asked as well.
-const hedgeAfter = time.Second
-
-// askAny returns the first answer that any broker gives.
-func askAny[R any](ctx context.Context, c *Cluster, ask func(context.Context, *broker) (R, error)) (R, error) {
-	type result struct {
-		from   *broker
-		answer R
-		err    error
-	}
-	var none R
-	waiting := c.candidates()
-	results := make(chan result, len(waiting))
-	deadline := deadlineOf(ctx)
-	hedge := time.NewTicker(max(min(hedgeAfter, time.Until(deadline)/4), time.Millisecond))
-	defer hedge.Stop()
-	var err error
-	for asked := 0; asked > 0 || len(waiting) > 0; {
-		if len(waiting) > 0 {
-			b := waiting[0]
-			waiting, asked = waiting[1:], asked+1
-			go func() {
-				// Cancelling the losers would close connections that others share.
-				ctx, cancel := context.WithDeadline(c.life, deadline)
-				defer cancel()
-				answer, err := ask(ctx, b)
-				results <- result{b, answer, err}
-			}()
-		}
-		select {
-		case <-hedge.C:
-		case r := <-results:
-			if r.err == nil {
-				c.mu.Lock()
-				c.answered = r.from
-				c.mu.Unlock()
-				return r.answer, nil
-			}
-			// A refusal says more than a broker that is down.
-			if asked--; err == nil || lag.ReasonOf(r.err) == lag.Unauthenticated {
-				err = r.err
-			}
-		}
-	}
-	return none, cmp.Or(err, errors.New("no bootstrap broker is known"))
-}
-
-// defaultTimeout bounds a call whose context has no deadline.
-const defaultTimeout = 10 * time.Second
-
-func deadlineOf(ctx context.Context) time.Time {
-	if deadline, ok := ctx.Deadline(); ok {
-		return deadline
-	}
-	return time.Now().Add(defaultTimeout)
-}
-
-// Share returns a context that has this fraction of the time that ctx has left,
-// so that a step that hangs leaves time for the next.
-func Share(ctx context.Context, fraction float64) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, time.Duration(fraction*float64(time.Until(deadlineOf(ctx)))))
 }

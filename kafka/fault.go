@@ -16,9 +16,19 @@ import (
 	"lag_exporter/lag"
 )
 
+// TopicError is what [Config.OnFault] gets for a topic whose log could not be read.
+type TopicError struct {
+	Topic string
+	Err   error
+}
+
+func (e *TopicError) Error() string { return e.Err.Error() }
+
+func (e *TopicError) Unwrap() error { return e.Err }
+
 // transportFault explains a request that got no response.
-func transportFault(addr string, req kmsg.Request, err error) error {
-	api := kmsg.NameForKey(req.Key())
+func transportFault(addr string, key kmsg.Key, err error) error {
+	api := key.Name()
 	switch {
 	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded):
 		return &lag.Fault{Reason: lag.Timeout, Err: fmt.Errorf("%s did not answer %s in time", addr, api)}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -37,7 +36,7 @@ type knownGroup struct {
 	protocol protocol
 }
 
-// group is a reader while it is being read.
+// group is a group whose positions and members are being read.
 type group struct {
 	lag.Reader
 	protocol protocol
@@ -49,8 +48,8 @@ const (
 	stateDead   = "Dead"
 )
 
-// retryWaits are the pauses before each further try at what a moving leader or
-// coordinator refused.
+// retryWaits are the pauses before each retry of a request that failed because
+// a leader or coordinator moved.
 var retryWaits = []time.Duration{0, 150 * time.Millisecond}
 
 // pause reports whether d passed before ctx ended.
@@ -108,7 +107,7 @@ func (c *Cluster) Groups(ctx context.Context) []lag.Reader {
 
 // listAndRead asks each broker for its groups, and then about them.
 func (c *Cluster) listAndRead(ctx context.Context) (groups map[string]*group, listed bool, err error) {
-	ctx, cancel := Share(ctx, 0.75)
+	ctx, cancel := WithBudget(ctx, 0.75)
 	defer cancel()
 	groups = make(map[string]*group, len(c.known))
 	// Named groups need no listing, unless the cluster shows no offsets topic:
@@ -116,6 +115,12 @@ func (c *Cluster) listAndRead(ctx context.Context) (groups map[string]*group, li
 	topics := []string{}
 	if c.config.Only != nil {
 		topics = []string{"__consumer_offsets"}
+	}
+	listings := map[*broker]listing{}
+	if c.config.Only == nil { // known brokers need not wait for the Metadata request, which saves a round trip
+		for _, b := range c.brokers() {
+			listings[b] = c.startListing(ctx, b)
+		}
 	}
 	described, err := c.connect(ctx, topics)
 	if err != nil || c.config.Only != nil && !slices.ContainsFunc(described.Topics, isMissing) {
@@ -125,8 +130,12 @@ func (c *Cluster) listAndRead(ctx context.Context) (groups map[string]*group, li
 	var brokers sync.WaitGroup
 	brokers.Go(func() { c.beginLogs(ctx) })
 	for id, b := range c.brokers() {
+		wait := listings[b]
+		if delete(listings, b); wait == nil {
+			wait = c.startListing(ctx, b)
+		}
 		brokers.Go(func() {
-			own, err := c.list(ctx, b)
+			own, err := wait()
 			if err != nil && b.lastErr() == nil { // else the broker's health says it
 				c.config.OnFault(fmt.Sprintf("groups of broker %d", id), err)
 			}
@@ -150,40 +159,8 @@ func (c *Cluster) listAndRead(ctx context.Context) (groups map[string]*group, li
 	return groups, true, nil
 }
 
-func (c *Cluster) list(ctx context.Context, b *broker) ([]*group, error) {
-	resp, err := kmsg.NewPtrListGroupsRequest().RequestWith(ctx, b)
-	if err != nil {
-		return nil, err
-	}
-	backing := make([]group, 0, len(resp.Groups))
-	groups := make([]*group, 0, len(resp.Groups))
-	for _, g := range resp.Groups {
-		if p := protocolOf(g); p != unknownProtocol && c.keepGroup(g.Group) {
-			backing = append(backing, group{lag.Reader{ID: g.Group, State: g.GroupState}, p})
-			groups = append(groups, &backing[len(backing)-1])
-		}
-	}
-	return groups, codeFault(resp.ErrorCode)
-}
-
-// protocolOf returns unknownProtocol for groups that read no topic, such as
-// those of Kafka Connect workers and Schema Registry.
-func protocolOf(g kmsg.ListGroupsResponseGroup) protocol {
-	switch strings.ToLower(g.GroupType) {
-	case "consumer":
-		return consumerProtocol
-	case "streams":
-		return streamsProtocol
-	case "share":
-		return shareProtocol
-	}
-	if g.ProtocolType == "consumer" || g.ProtocolType == "" {
-		return classicProtocol
-	}
-	return unknownProtocol
-}
-
-// findAndRead reads groups that no broker listed and answered for.
+// findAndRead looks up the coordinators of groups that the listing missed or
+// could not read, and reads the groups there.
 func (c *Cluster) findAndRead(ctx context.Context, groups []*group) {
 	failAll(groups, &lag.Fault{Reason: lag.Timeout, Err: errors.New("no time was left to find the group's coordinator")})
 	for _, wait := range retryWaits {

@@ -13,20 +13,25 @@ import (
 	"lag_exporter/lag"
 )
 
-// beginLogs does for the last collection's topics what need not wait for the
-// positions: all but reading the ends.
+// beginLogs describes the topics of the last collection and reads their log
+// starts, while the groups are read. Only the ends must wait for the positions.
 func (c *Cluster) beginLogs(ctx context.Context) {
-	c.begun = newLogRead(c)
-	c.begun.begin(ctx, c.wanted, true)
+	c.begun = newLogRead(c, c.allTopics)
+	c.begun.begin(ctx, c.wanted, metadataConn)
 }
 
 // Logs returns the range of each partition of these topics, in their order.
 // It follows [Cluster.Groups], so that no position is newer than its log end.
 func (c *Cluster) Logs(ctx context.Context, topics []string) []lag.Log {
+	return c.finishLogs(ctx, topics, false).results(topics)
+}
+
+func (c *Cluster) finishLogs(ctx context.Context, topics []string, allTopics bool) *logRead {
 	read := c.begun
-	if c.begun, c.wanted = nil, topics; read == nil {
-		read = newLogRead(c)
+	if read == nil || allTopics != c.allTopics {
+		read = newLogRead(c, allTopics)
 	}
+	c.begun, c.wanted, c.allTopics = nil, topics, allTopics
 	if _, down := c.Health(); down == nil {
 		if read.complete(ctx, topics); read.err == nil {
 			c.forgetRetired(read.hosts)
@@ -34,37 +39,10 @@ func (c *Cluster) Logs(ctx context.Context, topics []string) []lag.Log {
 	}
 	for _, topic := range topics {
 		if err := read.faults[topic]; err != nil {
-			c.config.OnFault("topic "+topic, err)
+			c.config.OnFault("topic "+topic, &TopicError{topic, err})
 		}
 	}
-	return read.results(topics)
-}
-
-// Topics returns the logs of the named topics, whether or not a group reads
-// them. A topic that the filters exclude is missing.
-func (c *Cluster) Topics(ctx context.Context, names ...string) ([]lag.Log, error) {
-	// A caller that gives up must not close the connections that a collection uses.
-	ctx, cancel := context.WithDeadline(c.life, deadlineOf(ctx))
-	defer cancel()
-	read := newLogRead(c)
-	read.complete(ctx, names)
-	return read.results(names), read.err
-}
-
-// TopicNames returns, in order, all topics that the filters let through.
-func (c *Cluster) TopicNames(ctx context.Context) ([]string, error) {
-	resp, err := c.metadata(ctx, nil, false)
-	if err != nil {
-		return nil, err
-	}
-	names := make([]string, 0, len(resp.Topics))
-	for _, t := range resp.Topics {
-		if t.Topic != nil && c.keepTopic(*t.Topic) {
-			names = append(names, *t.Topic)
-		}
-	}
-	slices.Sort(names)
-	return names, nil
+	return read
 }
 
 // logRead is one reading of some logs, over as many tries as it takes.
@@ -74,17 +52,23 @@ type logRead struct {
 	hosts   map[int32]bool      // the brokers that hold their replicas
 	err     error               // why the last topics could not be described at all
 
+	replicas map[string][]kmsg.MetadataResponseTopicPartition // by topic; nil unless they are wanted
+
 	open map[int32][]kmsg.ListOffsetsRequestTopic // by leader: the partitions that await their end
 
 	mu     sync.Mutex
 	faults map[string]error // the last of each topic
 }
 
-func newLogRead(c *Cluster) *logRead {
-	return &logRead{
+func newLogRead(c *Cluster, withReplicas bool) *logRead {
+	r := &logRead{
 		cluster: c, logs: map[string]*lag.Log{}, hosts: map[int32]bool{},
 		open: map[int32][]kmsg.ListOffsetsRequestTopic{}, faults: map[string]error{},
 	}
+	if withReplicas {
+		r.replicas = map[string][]kmsg.MetadataResponseTopicPartition{}
+	}
+	return r
 }
 
 func (r *logRead) results(topics []string) []lag.Log {
@@ -102,27 +86,27 @@ func (r *logRead) complete(ctx context.Context, topics []string) {
 	which := func(match func(topic string) bool) []string {
 		return slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return !match(topic) })
 	}
-	first, cancel := Share(ctx, 0.75)
+	first, cancel := WithBudget(ctx, 0.75)
 	defer cancel()
-	r.begin(first, which(func(topic string) bool { return r.logs[topic] == nil && r.cluster.keepTopic(topic) }), false)
+	r.begin(first, which(func(topic string) bool { return r.logs[topic] == nil && r.cluster.keepTopic(topic) }), scrapeConn)
 	r.finish(first)
 	for _, wait := range retryWaits {
 		again := which(func(topic string) bool { return kerr.IsRetriable(r.faults[topic]) })
 		if len(again) == 0 || !pause(ctx, wait) {
 			break
 		}
-		r.begin(ctx, again, false)
+		r.begin(ctx, again, scrapeConn)
 		r.finish(ctx)
 	}
 }
 
 // begin describes topics and reads their starts. The ends take a request of
-// their own, since one may name a partition only once.
-func (r *logRead) begin(ctx context.Context, topics []string, ahead bool) {
+// their own, since ListOffsets may name a partition only once.
+func (r *logRead) begin(ctx context.Context, topics []string, role connRole) {
 	if len(topics) == 0 {
 		return
 	}
-	resp, err := r.cluster.metadata(ctx, topics, ahead)
+	resp, err := r.cluster.metadata(ctx, topics, role)
 	if r.err = err; err != nil {
 		for _, topic := range topics {
 			r.faults[topic] = err
@@ -139,6 +123,7 @@ func (r *logRead) begin(ctx context.Context, topics []string, ahead bool) {
 	}
 }
 
+// finish reads the ends of the partitions that begin described.
 func (r *logRead) finish(ctx context.Context) {
 	for _, topics := range r.open {
 		for i := range topics {
@@ -178,17 +163,20 @@ func (r *logRead) describe(t *kmsg.MetadataResponseTopic, asks map[int32][]kmsg.
 	if log.ID != t.TopicID || len(log.Partitions) != len(t.Partitions) {
 		log.ID, log.Partitions = t.TopicID, make([]lag.OffsetRange, len(t.Partitions))
 	}
+	if r.replicas != nil {
+		r.replicas[log.Topic] = t.Partitions
+	}
 	for i := range t.Partitions {
 		p := &t.Partitions[i]
 		for _, replica := range p.Replicas {
 			r.hosts[replica] = true
 		}
-		switch extent := extentOf(log, p.Partition); {
-		case extent == nil || extent.At != 0:
+		switch offsets := rangeOf(log, p.Partition); {
+		case offsets == nil || offsets.At != 0:
 		case p.Leader < 0:
 			r.faults[log.Topic] = &lag.Fault{Reason: lag.Unavailable, Err: fmt.Errorf("partition %d has no leader", p.Partition)}
 		default:
-			*extent = lag.OffsetRange{Start: lag.Unknown, Leader: p.Leader, Epoch: p.LeaderEpoch}
+			*offsets = lag.OffsetRange{Start: lag.Unknown, Leader: p.Leader, Epoch: p.LeaderEpoch}
 			asks[p.Leader] = addAsk(asks[p.Leader], log.Topic, p.Partition, earliest)
 		}
 	}
@@ -198,7 +186,7 @@ func isMissing(t kmsg.MetadataResponseTopic) bool {
 	return t.ErrorCode == kerr.UnknownTopicOrPartition.Code || t.ErrorCode == kerr.InvalidTopicException.Code
 }
 
-func extentOf(log *lag.Log, partition int32) *lag.OffsetRange {
+func rangeOf(log *lag.Log, partition int32) *lag.OffsetRange {
 	if log == nil || partition < 0 || int(partition) >= len(log.Partitions) {
 		return nil
 	}
@@ -230,7 +218,7 @@ func (r *logRead) take(leader int32, log *lag.Log, partitions []kmsg.ListOffsets
 	at := lag.MillisOf(time.Now())
 	for i := range partitions {
 		p := &partitions[i]
-		switch e := extentOf(log, p.Partition); {
+		switch e := rangeOf(log, p.Partition); {
 		case e == nil || e.Leader != leader:
 		case p.ErrorCode != 0:
 			r.fail(log.Topic, fmt.Errorf("partition %d: %w", p.Partition, codeFault(p.ErrorCode)))

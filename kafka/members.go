@@ -46,8 +46,8 @@ func (c *Cluster) readMembers(ctx context.Context, b *broker, groups []*group) {
 			c.config.OnFault("members of groups on "+b.addr, err)
 		}
 		for i, d := range descriptions {
-			// Each call takes a group of another protocol for dead or absent. Any
-			// other error also strikes the positions, and is reported there.
+			// Each describe call reports a group of another protocol as dead or not
+			// found. Any other error also fails the positions, and is reported there.
 			g := find(i, d.id)
 			if g == nil || d.state == stateDead || d.code != 0 {
 				continue

@@ -24,11 +24,11 @@ func (c *Cluster) readPositions(ctx context.Context, b *broker, groups []*group)
 		c.readCommits(ctx, b, committing)
 	}
 	if len(sharing) > 0 {
-		c.readShares(ctx, b, sharing)
+		c.readShareGroups(ctx, b, sharing)
 	}
 }
 
-// readCommits names no topic, which asks for all of each group's commits.
+// readCommits sends OffsetFetch without topics, which returns all commits of each group.
 func (c *Cluster) readCommits(ctx context.Context, b *broker, groups []*group) {
 	ids, find := idsOf(groups)
 	req := &kmsg.OffsetFetchRequest{Group: ids[0], Groups: make([]kmsg.OffsetFetchRequestGroup, len(ids))}
@@ -97,7 +97,7 @@ func (c *Cluster) commitsOf(g *kmsg.OffsetFetchResponseGroup) ([]lag.Positions, 
 	return topics, nil
 }
 
-// groupFault takes a group that is not there for one without positions.
+// groupFault treats a group that does not exist as one without positions.
 func groupFault(code int16) error {
 	if code == kerr.GroupIDNotFound.Code {
 		return nil
@@ -115,7 +115,7 @@ func partitionFault(code int16) error {
 	return codeFault(code)
 }
 
-func (c *Cluster) readShares(ctx context.Context, b *broker, groups []*group) {
+func (c *Cluster) readShareGroups(ctx context.Context, b *broker, groups []*group) {
 	ids, find := idsOf(groups)
 	req := kmsg.NewPtrDescribeShareGroupOffsetsRequest()
 	for _, id := range ids {
@@ -127,12 +127,12 @@ func (c *Cluster) readShares(ctx context.Context, b *broker, groups []*group) {
 	}
 	for i := range resp.Groups {
 		if g := find(i, resp.Groups[i].GroupID); g != nil {
-			g.Topics, g.Err = c.sharesOf(&resp.Groups[i], resp.Version >= 1)
+			g.Topics, g.Err = c.shareOffsetsOf(&resp.Groups[i], resp.Version >= 1)
 		}
 	}
 }
 
-func (c *Cluster) sharesOf(g *kmsg.DescribeShareGroupOffsetsResponseGroup, hasLag bool) ([]lag.Positions, error) {
+func (c *Cluster) shareOffsetsOf(g *kmsg.DescribeShareGroupOffsetsResponseGroup, hasLag bool) ([]lag.Positions, error) {
 	if g.ErrorCode != 0 {
 		return nil, groupFault(g.ErrorCode)
 	}

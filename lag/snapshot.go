@@ -23,19 +23,14 @@ type Snapshot struct {
 	Brokers []Broker // by id
 	Groups  []Group  // by Name
 	Logs    []LogEnd // by Topic; the topics that Groups read
-}
 
-// Broker says whether one broker answered.
-type Broker struct {
-	ID  int32
-	Err error
+	Topics []TopicInfo // by Name; nil unless the collection was asked to read all topics
 }
 
 // LogEnd is the sum of a topic's log ends, or Unknown if one of them is.
 type LogEnd struct {
 	Topic string
 	Sum   int64
-	Ends  []int64 // by partition; nil unless the collection was asked for them
 }
 
 // Group returns the group of that Name, or failing that of that ID, or nil.

@@ -103,11 +103,10 @@ func (d *describer) open(ctx context.Context, e *env) (clusters []*collector.Clu
 		if err != nil {
 			return clusters, err
 		}
-		collected.AllEnds = false
 		if len(d.Groups) > 0 {
 			narrow(&collected, d.Groups)
 		}
-		cluster, err := collector.NewCluster(collected)
+		cluster, err := collected.Open()
 		if err != nil {
 			return clusters, err
 		}
@@ -120,11 +119,11 @@ func (d *describer) open(ctx context.Context, e *env) (clusters []*collector.Clu
 }
 
 // narrow makes a cluster read only the groups and queries of the given ids.
-func narrow(c *collector.ClusterConfig, given []string) {
+func narrow(c *server.Cluster, given []string) {
 	ids := slices.Clone(given)
 	for _, id := range given {
 		// A query has this prefix only beside the group whose id it shares.
-		if query, ok := strings.CutPrefix(id, string(lag.Spark)+":"); ok {
+		if query, ok := collector.CutPrefix(lag.Spark, id); ok {
 			ids = append(ids, query)
 		}
 	}

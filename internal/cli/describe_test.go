@@ -12,7 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lag_exporter/collector"
+	"lag_exporter/internal/server"
 	"lag_exporter/internal/testcluster"
 	"lag_exporter/sparkcheckpoint"
 )
@@ -82,7 +82,7 @@ func TestDescribeOfOneGroupAsksNothingOfOthers(t *testing.T) {
 }
 
 func TestDescribeOfOneQuerySearchesOnlyItsLocation(t *testing.T) {
-	c := collector.ClusterConfig{Checkpoints: []sparkcheckpoint.Location{
+	c := server.Cluster{Checkpoints: []sparkcheckpoint.Location{
 		{Name: "lake", URL: "/a"}, {Name: "lakeside", URL: "/b"}, {URL: "s3://bucket/jobs/"}, {URL: "s3://bucket/job"},
 	}}
 	narrow(&c, []string{"spark:lake", "s3://bucket/jobs/clicks"})

@@ -39,7 +39,7 @@ func (s *server) prepare(c *config.Config) (*change, error) {
 		cluster := s.unchangedCluster(c, i)
 		if cluster == nil {
 			var err error
-			if cluster, err = openCluster(c, i, s.Logger); err != nil {
+			if cluster, err = s.openCluster(c, i); err != nil {
 				CloseClusters(next.opened)
 				return nil, err
 			}

@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -37,6 +38,7 @@ type server struct {
 	collector *collector.Collector
 	outputs   []output.Output
 	current   *config.Config // nil before the first commit
+	hidden    sync.Map       // see hiddenIn
 }
 
 // Validate returns the error with which [Run] would refuse c. It takes the same

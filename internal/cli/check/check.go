@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"lag_exporter/collector"
 	"lag_exporter/internal/auth"
 	"lag_exporter/internal/config"
+	"lag_exporter/internal/server"
 	"lag_exporter/internal/setting"
 	"lag_exporter/kafka"
 	"lag_exporter/lag"
@@ -23,8 +25,8 @@ import (
 type Target struct {
 	Settings  *config.Cluster
 	Shard     config.Shard
-	Collected collector.ClusterConfig // the check closes its Sources
-	Timeout   time.Duration           // of each step
+	Collected server.Cluster
+	Timeout   time.Duration // of each step
 }
 
 // trial is the check of one target.
@@ -33,8 +35,9 @@ type trial struct {
 	kafka  *kafka.Cluster
 	report Report
 
-	mu     sync.Mutex
-	faults map[string]error // that kafka has told of, by subject
+	mu        sync.Mutex
+	faults    map[string]error // that kafka has told of, by subject
+	topicErrs map[string]error // the same for topics, by name
 }
 
 // All tries every cluster, its permissions and its checkpoints.
@@ -47,7 +50,7 @@ func All(ctx context.Context, targets []Target) Report {
 		}
 		readers = append(readers, t.checkpoints(ctx)...)
 		for _, source := range t.Collected.Sources {
-			others := within(ctx, t, source.Read)
+			others := t.read(ctx, source)
 			t.unreadable("group", others)
 			readers = append(readers, others...)
 		}
@@ -62,19 +65,26 @@ func sideBySide(targets []Target, try func(*trial)) []Report {
 	var trials sync.WaitGroup
 	for i, target := range targets {
 		trials.Go(func() {
-			t := &trial{Target: target, faults: map[string]error{}}
+			t := &trial{Target: target, faults: map[string]error{}, topicErrs: map[string]error{}}
 			try(t)
 			if t.kafka != nil {
 				t.kafka.Close()
-			}
-			for _, source := range t.Collected.Sources {
-				source.Close()
 			}
 			reports[i] = t.report
 		})
 	}
 	trials.Wait()
 	return reports
+}
+
+// read opens a source, reads it once and closes it.
+func (t *trial) read(ctx context.Context, config collector.SourceConfig) []lag.Reader {
+	source, err := config.Open(func(string) {})
+	if err != nil {
+		return []lag.Reader{{ID: config.Name, Err: err}}
+	}
+	defer source.Close()
+	return within(ctx, t, source.Read)
 }
 
 // within gives one step its time.
@@ -111,7 +121,11 @@ func (t *trial) connect(ctx context.Context) (readers []lag.Reader, ok bool) {
 	config.OnFault = func(subject string, err error) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		t.faults[subject] = err
+		if topic, ok := errors.AsType[*kafka.TopicError](err); ok {
+			t.topicErrs[topic.Topic] = err
+		} else {
+			t.faults[subject] = err
+		}
 	}
 	t.kafka = kafka.New(config)
 	readers = within(ctx, t, t.kafka.Groups)
@@ -134,7 +148,6 @@ func (t *trial) connect(ctx context.Context) (readers []lag.Reader, ok bool) {
 	for _, subject := range slices.Sorted(maps.Keys(t.faults)) {
 		t.add(Fail, subject, t.faults[subject].Error(), "")
 	}
-	clear(t.faults)
 	return readers, true
 }
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
+	"lag_exporter/collector"
 	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 	"lag_exporter/lag/words"
@@ -25,7 +25,7 @@ func Group(ctx context.Context, targets []Target, name string) Report {
 func (t *trial) group(ctx context.Context, id string) {
 	subject := fmt.Sprintf("group %q", id)
 	// A query that shares its id with a group has a prefix in the metrics alone.
-	query, prefixed := strings.CutPrefix(id, string(lag.Spark)+":")
+	query, prefixed := collector.CutPrefix(lag.Spark, id)
 	chosen := id
 	if prefixed && len(t.Collected.Checkpoints) > 0 {
 		chosen = query
@@ -78,7 +78,7 @@ func (t *trial) otherReaders(ctx context.Context, id string) []lag.Reader {
 		readers = append(readers, t.queries(ctx, l, func(query string) bool { return query == id })...)
 	}
 	for _, source := range t.Collected.Sources {
-		readers = append(readers, within(ctx, t, source.Read)...)
+		readers = append(readers, t.read(ctx, source)...)
 	}
 	return readers
 }

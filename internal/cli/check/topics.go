@@ -27,7 +27,7 @@ func (t *trial) topics(ctx context.Context, readers []lag.Reader) []lag.Log {
 	var missing, partial []string
 	errs := map[string]error{}
 	for _, log := range within(ctx, t, func(ctx context.Context) []lag.Log { return t.kafka.Logs(ctx, topicsOf(readers)) }) {
-		switch err := t.faults["topic "+log.Topic]; {
+		switch err := t.topicErrs[log.Topic]; {
 		case log.Missing:
 			missing = append(missing, log.Topic)
 		case err != nil:

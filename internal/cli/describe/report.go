@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"lag_exporter/collector"
 	"lag_exporter/internal/output/view"
 	"lag_exporter/lag"
 )
@@ -52,7 +53,7 @@ func matching(rows []*view.Row, id string) []*view.Row {
 	for _, row := range rows {
 		// The query may lie below a location that could not be searched.
 		above := row.Kind == lag.Spark && row.Err != nil && strings.HasPrefix(id, row.ID+"/")
-		if row.ID == id || row.ID == string(row.Kind)+":"+id || above {
+		if row.ID == id || row.ID == collector.Prefixed(row.Kind, id) || above {
 			found = append(found, row)
 		}
 	}

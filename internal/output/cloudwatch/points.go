@@ -9,6 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
+	"lag_exporter/collector"
 	"lag_exporter/lag"
 )
 
@@ -29,20 +30,6 @@ func acceptable(name string) bool {
 		!strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
-// metric is one of MSK's five.
-type metric struct {
-	name string
-	unit types.StandardUnit
-}
-
-var (
-	sumOffsetLag        = &metric{"SumOffsetLag", types.StandardUnitCount}
-	maxOffsetLag        = &metric{"MaxOffsetLag", types.StandardUnitCount}
-	estimatedMaxTimeLag = &metric{"EstimatedMaxTimeLag", types.StandardUnitSeconds}
-	offsetLag           = &metric{"OffsetLag", types.StandardUnitCount}
-	estimatedTimeLag    = &metric{"EstimatedTimeLag", types.StandardUnitSeconds}
-)
-
 // reader is a consumer group or Spark query, by the names that CloudWatch sees.
 type reader struct{ cluster, group string }
 
@@ -51,7 +38,7 @@ type series struct {
 	reader
 	topic     string
 	partition int32
-	metric    *metric
+	metric    *collector.LagMetric
 }
 
 func (s *series) acceptable() bool {
@@ -80,21 +67,29 @@ func (c *Config) points(snapshots []*lag.Snapshot) []point {
 func appendTopics(points []point, r reader, topics []lag.Topic, partitions bool) []point {
 	for i := range topics {
 		t := &topics[i]
-		add := func(m *metric, partition int32, value float64) {
+		add := func(m *collector.LagMetric, partition int32, value int64) {
+			p := point{series{r, t.Name, partition, m}, float64(value)}
+			if m.Time {
+				p.value = time.Duration(value).Seconds()
+			}
 			if value >= 0 { // an unknown value is negative
-				points = append(points, point{series{r, t.Name, partition, m}, value})
+				points = append(points, p)
 			}
 		}
-		add(sumOffsetLag, allPartitions, float64(t.Lag))
-		add(maxOffsetLag, allPartitions, float64(t.MaxLag))
-		add(estimatedMaxTimeLag, allPartitions, t.MaxTimeLag.Seconds())
+		for k := range collector.LagMetrics {
+			if m := &collector.LagMetrics[k]; m.Topic != nil {
+				add(m, allPartitions, m.Topic(t))
+			}
+		}
 		if !partitions {
 			continue
 		}
 		for j := range t.Partitions {
-			p := &t.Partitions[j]
-			add(offsetLag, p.ID, float64(p.Lag))
-			add(estimatedTimeLag, p.ID, p.TimeLag.Seconds())
+			for k := range collector.LagMetrics {
+				if m := &collector.LagMetrics[k]; m.Partition != nil {
+					add(m, t.Partitions[j].ID, m.Partition(&t.Partitions[j]))
+				}
+			}
 		}
 	}
 	return points
@@ -109,7 +104,11 @@ func (p *point) datum(at *time.Time) types.MetricDatum {
 	if p.partition != allPartitions {
 		dimensions = append(dimensions, types.Dimension{Name: new("Partition"), Value: new(strconv.Itoa(int(p.partition)))})
 	}
-	return types.MetricDatum{MetricName: &p.metric.name, Unit: p.metric.unit, Dimensions: dimensions, Timestamp: at, Value: &p.value}
+	unit := types.StandardUnitCount
+	if p.metric.Time {
+		unit = types.StandardUnitSeconds
+	}
+	return types.MetricDatum{MetricName: &p.metric.Name, Unit: unit, Dimensions: dimensions, Timestamp: at, Value: &p.value}
 }
 
 // size is at least the number of bytes of the encoded datum.

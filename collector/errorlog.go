@@ -13,13 +13,10 @@ import (
 	"lag_exporter/lag"
 )
 
-// source is where a fault came from.
-type source string
-
+// Values of the label "source" of lag_exporter_errors_total. Each [SourceConfig] adds its own.
 const (
-	fromKafka      source = "kafka"
-	fromCheckpoint source = "checkpoint"
-	fromZooKeeper  source = "zookeeper"
+	fromKafka   = "kafka"
+	fromMetrics = "metrics"
 )
 
 const (
@@ -30,7 +27,7 @@ const (
 )
 
 type faultKind struct {
-	source source
+	source string
 	reason lag.Reason
 }
 
@@ -39,30 +36,30 @@ type fault struct {
 	subject string
 }
 
-// ledger counts every fault, and logs each when it begins rather than at every collection.
-type ledger struct {
+// errorLog counts every fault, and logs each when it begins rather than at every collection.
+type errorLog struct {
 	logger  *slog.Logger
 	counter *prometheus.CounterVec
 
 	mu     sync.Mutex
-	fresh  map[fault]error     // since the last settle
+	fresh  map[fault]error     // since the last flush
 	logged map[fault]time.Time // when each was last seen
 }
 
-func newLedger(logger *slog.Logger, counter *prometheus.CounterVec) *ledger {
-	return &ledger{logger: logger, counter: counter, fresh: map[fault]error{}, logged: map[fault]time.Time{}}
+func newErrorLog(logger *slog.Logger, counter *prometheus.CounterVec) *errorLog {
+	return &errorLog{logger: logger, counter: counter, fresh: map[fault]error{}, logged: map[fault]time.Time{}}
 }
 
-func (l *ledger) add(from source, subject string, err error) {
+func (l *errorLog) add(from, subject string, err error) {
 	f := fault{faultKind{from, lag.ReasonOf(err)}, subject}
-	l.counter.WithLabelValues(string(from), string(f.reason)).Inc()
+	l.counter.WithLabelValues(from, string(f.reason)).Inc()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.fresh[f] = err
 }
 
-// settle ends a collection: it logs the faults that began, and that all have ended.
-func (l *ledger) settle() {
+// flush ends a collection: it logs the faults that began, and that all have ended.
+func (l *errorLog) flush() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now, began := time.Now(), map[faultKind]int{}

@@ -11,44 +11,6 @@ import (
 	"lag_exporter/lag"
 )
 
-const clusterLabel = "cluster_name"
-
-// Family is a gauge that is a view of snapshots. It has Group or Cluster.
-type Family struct {
-	Name, Help string
-	Group      func(*Series, *View, *lag.Group)
-	Cluster    func(*Series, *View)
-
-	PerPartition    bool // it has series for each position
-	OwnClusterLabel bool // it names the cluster itself, so cluster_name is not added
-}
-
-// View is a snapshot as it is exposed.
-type View struct {
-	*lag.Snapshot
-	overLimit map[*lag.Group]bool
-}
-
-// newView takes per-partition series from the groups that would pass the limit.
-func newView(s *lag.Snapshot, maxPositions int) View {
-	v, room := View{Snapshot: s, overLimit: map[*lag.Group]bool{}}, maxPositions
-	for i := range s.Groups {
-		g := &s.Groups[i]
-		if maxPositions == 0 || g.Settings.TotalsOnly {
-			continue
-		}
-		if n := positions(g); n > room {
-			v.overLimit[g] = true
-		} else {
-			room -= n
-		}
-	}
-	return v
-}
-
-// Detailed reports whether the group gets per-partition series.
-func (v *View) Detailed(g *lag.Group) bool { return !g.Settings.TotalsOnly && !v.overLimit[g] }
-
 func (o Options) families() []Family {
 	if o.Owners {
 		return slices.Concat(families, []Family{ownerFamily}, o.Families)
@@ -56,6 +18,25 @@ func (o Options) families() []Family {
 	return slices.Concat(families, o.Families)
 }
 
+// LagMetric is one of Amazon MSK's five lag metrics. It has either Partition or
+// Topic, which return a negative number if the value is not known.
+type LagMetric struct {
+	Name      string
+	Time      bool // the value is a time.Duration, and not a number of offsets
+	Partition func(*lag.Partition) int64
+	Topic     func(*lag.Topic) int64
+}
+
+// LagMetrics defines MSK's lag metrics for every output.
+var LagMetrics = []LagMetric{
+	{Name: "OffsetLag", Partition: func(p *lag.Partition) int64 { return p.Lag }},
+	{Name: "EstimatedTimeLag", Time: true, Partition: func(p *lag.Partition) int64 { return int64(p.TimeLag) }},
+	{Name: "SumOffsetLag", Topic: func(t *lag.Topic) int64 { return t.Lag }},
+	{Name: "MaxOffsetLag", Topic: func(t *lag.Topic) int64 { return t.MaxLag }},
+	{Name: "EstimatedMaxTimeLag", Time: true, Topic: func(t *lag.Topic) int64 { return int64(t.MaxTimeLag) }},
+}
+
+// families defines the metrics that are always exposed.
 var families = []Family{
 	{
 		Name: "kafka_consumer_group_ConsumerLagMetrics_Value",
@@ -113,16 +94,9 @@ var ownerFamily = Family{
 	Group: addOwners, PerPartition: true,
 }
 
-// addKnown is where an unknown value, which is negative, becomes no series.
-func (s *Series) addKnown(value float64, labels ...Label) {
-	if value >= 0 {
-		s.Add(value, labels...)
-	}
-}
-
 func perGroup(name, help string, value func(*lag.Group) float64) Family {
 	return Family{Name: name, Help: help, Group: func(s *Series, _ *View, g *lag.Group) {
-		s.addKnown(value(g), groupLabel(g))
+		s.Add(value(g), groupLabel(g))
 	}}
 }
 
@@ -138,7 +112,7 @@ func perQuery(name, help string, value func(*lag.Query) float64) Family {
 func perTopic(name, help string, value func(*lag.Group, *lag.Topic) float64) Family {
 	return Family{Name: name, Help: help, Group: func(s *Series, _ *View, g *lag.Group) {
 		for i := range g.Topics {
-			s.addKnown(value(g, &g.Topics[i]), groupLabel(g), topicLabel(&g.Topics[i]))
+			s.Add(value(g, &g.Topics[i]), groupLabel(g), topicLabel(&g.Topics[i]))
 		}
 	}}
 }
@@ -178,20 +152,26 @@ func addLag(s *Series, v *View, g *lag.Group) {
 	for i := range g.Topics {
 		t := &g.Topics[i]
 		topic := topicLabel(t)
-		if detailed {
-			for j := range t.Partitions {
-				p := &t.Partitions[j]
-				s.addKnown(float64(p.Lag), Label{"name", "OffsetLag"}, group, topic, s.Partition(p.ID))
-			}
-			for j := range t.Partitions {
-				p := &t.Partitions[j]
-				s.addKnown(seconds(p.TimeLag), Label{"name", "EstimatedTimeLag"}, group, topic, s.Partition(p.ID))
+		for k := range LagMetrics {
+			m := &LagMetrics[k]
+			name := Label{"name", m.Name}
+			if m.Topic != nil {
+				s.Add(m.rounded(m.Topic(t)), name, group, topic)
+			} else if detailed {
+				for j := range t.Partitions {
+					p := &t.Partitions[j]
+					s.Add(m.rounded(m.Partition(p)), name, group, topic, s.Partition(p.ID))
+				}
 			}
 		}
-		s.addKnown(float64(t.Lag), Label{"name", "SumOffsetLag"}, group, topic)
-		s.addKnown(float64(t.MaxLag), Label{"name", "MaxOffsetLag"}, group, topic)
-		s.addKnown(seconds(t.MaxTimeLag), Label{"name", "EstimatedMaxTimeLag"}, group, topic)
 	}
+}
+
+func (m *LagMetric) rounded(value int64) float64 {
+	if m.Time {
+		return seconds(time.Duration(value))
+	}
+	return float64(value)
 }
 
 func addInfo(s *Series, _ *View, g *lag.Group) {
@@ -230,7 +210,14 @@ func addOwners(s *Series, v *View, g *lag.Group) {
 
 func addEnds(s *Series, v *View) {
 	for _, log := range v.Logs {
-		s.addKnown(float64(log.Sum), Label{"topic", log.Topic})
+		s.Add(float64(log.Sum), Label{"topic", log.Topic})
+	}
+	// If all topics were read, those that no group reads have a series too.
+	for _, t := range v.Topics {
+		_, read := slices.BinarySearchFunc(v.Logs, t.Name, func(l lag.LogEnd, name string) int { return strings.Compare(l.Topic, name) })
+		if !read {
+			s.Add(float64(t.EndSum()), Label{"topic", t.Name})
+		}
 	}
 }
 

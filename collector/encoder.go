@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"strconv"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
@@ -14,18 +13,14 @@ import (
 // windowSize is how many series are handed to the encoder at once.
 const windowSize = 128
 
-// Label is a label of a series.
-type Label struct{ Name, Value string }
-
-// Series takes the series of one family and encodes them, through a window of
+// partEncoder encodes the series of one part at a time, through a window of
 // metrics that is used again and again, so that a series allocates nothing.
-type Series struct {
+type partEncoder struct {
 	format  expfmt.FormatType
 	encoder expfmt.Encoder
 	family  dto.MetricFamily
-	cluster string
+	series  Series
 	window  [windowSize]slot
-	numbers []string
 
 	header []byte       // the comment lines of a text format
 	body   bytes.Buffer // all else
@@ -45,15 +40,16 @@ type labelSlot struct {
 	pair dto.LabelPair
 }
 
-// spareSeries outlasts garbage collections, of which a scrape causes several; a sync.Pool would not.
-var spareSeries = make(chan *Series, mostEncoders+1)
+// spareEncoders outlasts garbage collections, of which a scrape causes several; a sync.Pool would not.
+var spareEncoders = make(chan *partEncoder, mostEncoders+1)
 
-func newSeries(format expfmt.Format) *Series {
-	var s *Series
+func newPartEncoder(format expfmt.Format) *partEncoder {
+	var s *partEncoder
 	select {
-	case s = <-spareSeries:
+	case s = <-spareEncoders:
 	default:
-		s = new(Series)
+		s = new(partEncoder)
+		s.series.emit = s.add
 	}
 	s.format = format.FormatType()
 	// Our names need no escaping, and checking that they do not is a pass over every label.
@@ -61,43 +57,28 @@ func newSeries(format expfmt.Format) *Series {
 	return s
 }
 
-func (s *Series) free() {
+func (s *partEncoder) free() {
 	select {
-	case spareSeries <- s:
+	case spareEncoders <- s:
 	default:
 	}
 }
 
-func (s *Series) encode(p *part) {
+func (s *partEncoder) encode(p *part) {
 	s.body.Reset()
-	s.header, s.err, s.cluster = s.header[:0], nil, p.cluster.Cluster
-	if p.family.OwnClusterLabel {
-		s.cluster = ""
-	}
+	s.header, s.err = s.header[:0], nil
 	s.family.Name, s.family.Help, s.family.Type = &p.family.Name, &p.family.Help, dto.MetricType_GAUGE.Enum()
-	if p.family.Cluster != nil {
-		p.family.Cluster(s, p.cluster)
-	}
-	for i := range p.groups {
-		p.family.Group(s, p.cluster, &p.groups[i])
-	}
+	s.series.collect(p.family, p.cluster, p.groups)
 	s.flush()
 }
 
-// Add adds a series. Its labels must be valid UTF-8, and set it apart from all others.
-func (s *Series) Add(value float64, labels ...Label) {
+func (s *partEncoder) add(value float64, labels []Label) {
 	slot := &s.window[len(s.family.Metric)]
-	n := 0
-	if s.cluster != "" {
-		slot.set(0, Label{clusterLabel, s.cluster})
-		n = 1
-	}
-	for _, l := range labels {
-		slot.set(n, l)
-		n++
+	for i, l := range labels {
+		slot.set(i, l)
 	}
 	slot.value, slot.gauge.Value = value, &slot.value
-	slot.metric.Gauge, slot.metric.Label = &slot.gauge, slot.pairs[:n]
+	slot.metric.Gauge, slot.metric.Label = &slot.gauge, slot.pairs[:len(labels)]
 	if s.family.Metric = append(s.family.Metric, &slot.metric); len(s.family.Metric) == windowSize {
 		s.flush()
 	}
@@ -112,22 +93,8 @@ func (s *slot) set(i int, l Label) {
 	s.labels[i].Label = l
 }
 
-// numbersKept bounds the table of partition numbers.
-const numbersKept = 1 << 16
-
-// Partition returns the label of a partition.
-func (s *Series) Partition(id int32) Label {
-	if id < 0 || id >= numbersKept {
-		return Label{"partition", strconv.Itoa(int(id))}
-	}
-	for len(s.numbers) <= int(id) {
-		s.numbers = append(s.numbers, strconv.Itoa(len(s.numbers)))
-	}
-	return Label{"partition", s.numbers[id]}
-}
-
 // flush encodes the window, and cuts off the header that the encoder gives each.
-func (s *Series) flush() {
+func (s *partEncoder) flush() {
 	if len(s.family.Metric) == 0 {
 		return
 	}

@@ -14,16 +14,17 @@ import (
 	"lag_exporter/lag"
 )
 
-// The calls in this file answer a tracker's questions. They use each broker's
-// side connections, so that a slow one delays no log end.
+// The calls in this file are the follow-up requests of a collection. They use
+// each broker's background connection, so that a slow one delays no log end.
 
 type partitionKey struct {
 	topic     string
 	partition int32
 }
 
-// listPlaces asks a leader for one offset at each place, and passes on those that it gives.
-func listPlaces[Q any](ctx context.Context, c *Cluster, leader int32, isolation int8, questions []Q,
+// listEach sends a leader one ListOffsets request. ask gives the partition and
+// timestamp of each question, and answer gets each result that has no error.
+func listEach[Q any](ctx context.Context, c *Cluster, leader int32, isolation int8, questions []Q,
 	ask func(*Q) (lag.TopicPartition, int64), answer func(*Q, *kmsg.ListOffsetsResponseTopicPartition),
 ) error {
 	b, err := c.broker(leader)
@@ -33,15 +34,15 @@ func listPlaces[Q any](ctx context.Context, c *Cluster, leader int32, isolation 
 	byKey := make(map[partitionKey]*Q, len(questions))
 	byTopic := map[string][]kmsg.ListOffsetsRequestTopic{}
 	for i := range questions {
-		place, timestamp := ask(&questions[i])
-		byKey[partitionKey{place.Topic, place.Partition}] = &questions[i]
-		byTopic[place.Topic] = addAsk(byTopic[place.Topic], place.Topic, place.Partition, timestamp)
+		at, timestamp := ask(&questions[i])
+		byKey[partitionKey{at.Topic, at.Partition}] = &questions[i]
+		byTopic[at.Topic] = addAsk(byTopic[at.Topic], at.Topic, at.Partition, timestamp)
 	}
 	topics := make([]kmsg.ListOffsetsRequestTopic, 0, len(byTopic))
 	for _, t := range byTopic {
 		topics = append(topics, t...)
 	}
-	return listOffsets(ctx, &b.side, isolation, topics, func(topic string, partitions []kmsg.ListOffsetsResponseTopicPartition) {
+	return listOffsets(ctx, &b.conns[backgroundConn], isolation, topics, func(topic string, partitions []kmsg.ListOffsetsResponseTopicPartition) {
 		for i := range partitions {
 			if q := byKey[partitionKey{topic, partitions[i].Partition}]; q != nil && partitions[i].ErrorCode == 0 {
 				answer(q, &partitions[i])
@@ -50,9 +51,9 @@ func listPlaces[Q any](ctx context.Context, c *Cluster, leader int32, isolation 
 	})
 }
 
-// Stables fills in the last stable offsets of a leader's partitions.
-func (c *Cluster) Stables(ctx context.Context, leader int32, questions []lag.StableOffset) error {
-	return listPlaces(ctx, c, leader, readCommitted, questions,
+// StableOffsets fills in the last stable offsets of a leader's partitions.
+func (c *Cluster) StableOffsets(ctx context.Context, leader int32, questions []lag.StableOffset) error {
+	return listEach(ctx, c, leader, readCommitted, questions,
 		func(q *lag.StableOffset) (lag.TopicPartition, int64) { return q.TopicPartition, latest },
 		func(q *lag.StableOffset, p *kmsg.ListOffsetsResponseTopicPartition) {
 			q.Offset = max(p.Offset, lag.Unknown)
@@ -61,7 +62,7 @@ func (c *Cluster) Stables(ctx context.Context, leader int32, questions []lag.Sta
 
 // Lookups fills in the first record at or after a time in each of a leader's partitions.
 func (c *Cluster) Lookups(ctx context.Context, leader int32, questions []lag.Lookup) error {
-	return listPlaces(ctx, c, leader, 0, questions,
+	return listEach(ctx, c, leader, 0, questions,
 		func(q *lag.Lookup) (lag.TopicPartition, int64) { return q.TopicPartition, int64(q.At) },
 		func(q *lag.Lookup, p *kmsg.ListOffsetsResponseTopicPartition) {
 			q.Answered, q.Offset, q.Timestamp = true, max(p.Offset, lag.Unknown), lag.Millis(p.Timestamp)
@@ -99,7 +100,7 @@ func (c *Cluster) Tails(ctx context.Context, leader int32, questions []lag.Tail)
 		topic := &req.Topics[index[q.Topic]]
 		topic.Partitions = append(topic.Partitions, p)
 	}
-	resp, err := req.RequestWith(ctx, &b.side)
+	resp, err := req.RequestWith(ctx, &b.conns[backgroundConn])
 	if err != nil {
 		return 0, err
 	}
@@ -140,7 +141,7 @@ func (c *Cluster) Retentions(ctx context.Context, topics []string) (map[string]l
 			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: names,
 		})
 	}
-	resp, err := req.RequestWith(ctx, &b.side)
+	resp, err := req.RequestWith(ctx, &b.conns[backgroundConn])
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package collector
+package burrow
 
 import (
 	"errors"
@@ -8,7 +8,7 @@ import (
 	"lag_exporter/lag"
 )
 
-func TestWhatIsForgottenStaysAwayUntilItChanges(t *testing.T) {
+func TestWhatIsHiddenStaysAwayUntilItChanges(t *testing.T) {
 	at := func(topic string, offset int64) lag.Positions {
 		return lag.Positions{Topic: topic, Partitions: []lag.Position{{Offset: offset}}}
 	}
@@ -21,7 +21,7 @@ func TestWhatIsForgottenStaysAwayUntilItChanges(t *testing.T) {
 	}}
 	for _, test := range []struct {
 		name   string
-		topics int // how many are forgotten
+		topics int // how many are hidden
 		rounds [][]lag.Reader
 		want   string // the topics of each group that is left in the last round
 	}{
@@ -36,12 +36,12 @@ func TestWhatIsForgottenStaysAwayUntilItChanges(t *testing.T) {
 		{"a topic of a group that is unreadable", 1, [][]lag.Reader{unreadable}, "[[]]"},
 		{"a topic that is read again", 1, [][]lag.Reader{reading(at("a", 5), at("b", 2))}, "[[a b]]"},
 	} {
-		var f forgotten
-		f.add(group, group.Topics[:test.topics])
+		var f Hidden
+		f.Hide(group, group.Topics[:test.topics])
 		var left [][]string
 		for _, readers := range test.rounds {
 			left = nil
-			for _, r := range f.without(readers) {
+			for _, r := range f.Filter(readers) {
 				var names []string
 				for _, topic := range r.Topics {
 					names = append(names, topic.Topic)

@@ -1,0 +1,95 @@
+package collector
+
+import (
+	"strconv"
+
+	"lag_exporter/lag"
+)
+
+const clusterLabel = "cluster_name"
+
+// Family defines a gauge, and knows nothing of how it is encoded. It has either
+// Group, which adds the series of one group, or Cluster.
+type Family struct {
+	Name, Help string
+	Group      func(*Series, *View, *lag.Group)
+	Cluster    func(*Series, *View)
+
+	PerPartition    bool // it has series for each position
+	OwnClusterLabel bool // it names the cluster itself, so cluster_name is not added
+}
+
+// Label is a label of a series.
+type Label struct{ Name, Value string }
+
+// Series takes the series of a family, and passes them to an output.
+type Series struct {
+	emit    func(value float64, labels []Label) // must not keep labels
+	common  []Label                             // the labels of every series, with room for more
+	numbers []string                            // partition numbers as text
+}
+
+// collect emits the series of a family for these groups, or for the cluster.
+func (s *Series) collect(f *Family, v *View, groups []lag.Group) {
+	if s.common = s.common[:0]; v.Cluster != "" && !f.OwnClusterLabel {
+		s.common = append(s.common, Label{clusterLabel, v.Cluster})
+	}
+	if f.Cluster != nil {
+		f.Cluster(s, v)
+		return
+	}
+	for i := range groups {
+		f.Group(s, v, &groups[i])
+	}
+}
+
+// Add adds a series, unless its value is negative, which means unknown. Its
+// labels must be valid UTF-8, and set it apart from all others.
+func (s *Series) Add(value float64, labels ...Label) {
+	if value >= 0 {
+		n := len(s.common)
+		s.common = append(s.common, labels...)
+		s.emit(value, s.common)
+		s.common = s.common[:n]
+	}
+}
+
+// numbersKept bounds the table of partition numbers.
+const numbersKept = 1 << 16
+
+// Partition returns the label of a partition.
+func (s *Series) Partition(id int32) Label {
+	if id < 0 || id >= numbersKept {
+		return Label{"partition", strconv.Itoa(int(id))}
+	}
+	for len(s.numbers) <= int(id) {
+		s.numbers = append(s.numbers, strconv.Itoa(len(s.numbers)))
+	}
+	return Label{"partition", s.numbers[id]}
+}
+
+// View is a snapshot as it is exposed.
+type View struct {
+	*lag.Snapshot
+	overLimit map[*lag.Group]bool
+}
+
+// newView finds the groups whose per-partition series would pass the limit.
+func newView(s *lag.Snapshot, maxPositions int) View {
+	v, room := View{Snapshot: s, overLimit: map[*lag.Group]bool{}}, maxPositions
+	for i := range s.Groups {
+		g := &s.Groups[i]
+		if maxPositions == 0 || g.Settings.TotalsOnly {
+			continue
+		}
+		if n := positions(g); n > room {
+			v.overLimit[g] = true
+		} else {
+			room -= n
+		}
+	}
+	return v
+}
+
+// Detailed reports whether the group gets per-partition series.
+func (v *View) Detailed(g *lag.Group) bool { return !g.Settings.TotalsOnly && !v.overLimit[g] }
