@@ -20,6 +20,7 @@ import (
 	"lag_exporter/internal/testcluster"
 	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/stores"
 )
 
 func oneTopic(t *testing.T, config testcluster.Config, partitions int32) *testcluster.Fixture {
@@ -213,8 +214,8 @@ func withCheckpoint(t *testing.T, name, offsets string) func(*ClusterConfig, *Op
 	}
 	return func(c *ClusterConfig, _ *Options) {
 		c.Sources = append(c.Sources, SourceConfig{Kind: lag.Spark, Name: "checkpoint", Noun: "checkpoint", Open: func(onRequest func(string)) (Source, error) {
-			options := sparkcheckpoint.Options{KeepTopic: c.Kafka.KeepTopic, OnRequest: onRequest}
-			return sparkcheckpoint.New([]sparkcheckpoint.Location{{Name: name, URL: dir}}, options)
+			options := sparkcheckpoint.Options{KeepTopic: c.Kafka.KeepTopic}
+			return stores.Open([]stores.Location{{Name: name, URL: dir}}, options, onRequest)
 		}})
 	}
 }

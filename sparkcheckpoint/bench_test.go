@@ -1,6 +1,6 @@
 //go:build unix
 
-package sparkcheckpoint
+package sparkcheckpoint_test
 
 import (
 	"fmt"
@@ -66,4 +66,17 @@ func BenchmarkRead500(b *testing.B) {
 	b.ReportMetric(float64((cpuTime(b)-start).Milliseconds())/float64(b.N), "cpu-ms/op")
 	b.ReportMetric(float64(f.lists.Load())/float64(b.N), "lists/op")
 	b.ReportMetric(float64(f.gets.Load())/float64(b.N), "gets/op")
+}
+
+// checkpointListing is what a scan of a checkpoint at Spark's default retention gets.
+func checkpointListing(dir string, version int) string {
+	var b strings.Builder
+	for _, log := range []string{"commits/", "offsets/"} {
+		for id := 1000; id <= 1100; id++ {
+			fmt.Fprintf(&b, `<Contents><Key>%s%s%d</Key><LastModified>2024-05-06T07:08:09.120Z</LastModified><ETag>&quot;%032x&quot;</ETag>`+
+				`<ChecksumAlgorithm>CRC64NVME</ChecksumAlgorithm><ChecksumType>FULL_OBJECT</ChecksumType><Size>700</Size>`+
+				`<StorageClass>STANDARD</StorageClass></Contents>`, dir, log, id, version)
+		}
+	}
+	return "<ListBucketResult>" + b.String() + "</ListBucketResult>"
 }

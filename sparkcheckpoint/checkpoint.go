@@ -16,31 +16,34 @@ var errGone = errors.New("the checkpoint is gone")
 
 // checkpoint reads one query's files and remembers them. Only one read runs at a time.
 type checkpoint struct {
-	store     store
+	store     Store
 	dir       string
 	url       string
 	keepTopic func(string) bool
 
-	scanSize int   // index in scanSizes; past its end, each log is listed by itself
-	seen     batch // then, the newest batch of the last listing
-	wipes    int64 // and how often that gave cause to fetch the metadata again
+	scanSize int // index in scanSizes; past its end, each log is listed separately
+	listings int // made so far
+
+	// Separate listings do not show the metadata file, so these stand in for its entry.
+	lastPlanned batch // the newest batch in the last listing
+	wipes       int64 // how often the checkpoint may have been deleted and begun again
 
 	files   map[string]file // by path in the checkpoint
 	fetched int             // files asked of the store so far
-	last    state           // of the last read that succeeded
+	last    newestFiles     // as of the last read that succeeded
 	reader  lag.Reader      // the result of that read
 }
 
-// state is all of a listing on which positions depend.
-type state struct {
+// newestFiles is the part of a listing on which positions depend.
+type newestFiles struct {
 	planned, previous, committed batch
-	metadata                     entry
+	metadata                     Entry
 }
 
 // file is the parsed content of a file, as of its entry in a listing.
 type file struct {
-	entry entry
-	used  bool // by the read under way
+	entry Entry
+	used  bool // by the read under way; the others are dropped after it
 
 	log     offsetLog
 	initial kafkaOffsets
@@ -50,14 +53,14 @@ type file struct {
 
 // read returns the query's progress, without its id.
 func (c *checkpoint) read(ctx context.Context) (lag.Reader, error) {
-	var tried state
+	var tried newestFiles
 	var failure error
 	for range maxListings {
 		logs, err := c.listLogs(ctx)
 		if err != nil {
 			return lag.Reader{}, err
 		}
-		now := state{logs.offsets.newest(0), logs.offsets.newest(1), logs.commits.newest(0), logs.metadata}
+		now := newestFiles{logs.offsets.newest(0), logs.offsets.newest(1), logs.commits.newest(0), logs.metadata}
 		if now == c.last && now.planned.exists() {
 			return c.unchanged()
 		}
@@ -81,6 +84,8 @@ func (c *checkpoint) read(ctx context.Context) (lag.Reader, error) {
 	return lag.Reader{}, failure
 }
 
+// unchanged repeats the last result. A commit without a plan may be a race in one
+// listing, but in two it is damage.
 func (c *checkpoint) unchanged() (lag.Reader, error) {
 	if q := c.reader.Query; q.Committed > q.Planned {
 		return lag.Reader{}, c.commitWithoutPlan(q.Committed)
@@ -89,10 +94,10 @@ func (c *checkpoint) unchanged() (lag.Reader, error) {
 }
 
 func (c *checkpoint) commitWithoutPlan(id int64) error {
-	return faultf(lag.Invalid, "%s is damaged: commits/%d has no file in offsets/, so Spark cannot resume from it", c.url, id)
+	return Faultf(lag.Invalid, "%s is damaged: commits/%d has no file in offsets/, so Spark cannot resume from it", c.url, id)
 }
 
-func (c *checkpoint) interpret(ctx context.Context, logs logs, now state) (lag.Reader, error) {
+func (c *checkpoint) interpret(ctx context.Context, logs logs, now newestFiles) (lag.Reader, error) {
 	defer c.forgetUnused()
 	query := &lag.Query{Location: c.url, Planned: lag.Unknown, Committed: lag.Unknown, Rhythm: logs.rhythm()}
 	reader := lag.Reader{Kind: lag.Spark, State: lag.QueryNotStarted, Query: query}
@@ -123,14 +128,14 @@ func (c *checkpoint) interpret(ctx context.Context, logs logs, now state) (lag.R
 }
 
 // queryID is empty if the metadata file is missing, which Spark allows.
-func (c *checkpoint) queryID(ctx context.Context, metadata entry) (string, error) {
-	if metadata.name == "" {
+func (c *checkpoint) queryID(ctx context.Context, metadata Entry) (string, error) {
+	if metadata.Name == "" {
 		return "", nil
 	}
 	f, err := c.load(ctx, "", metadata, func(f *file, data []byte) { f.queryID = parseQueryID(data) })
 	switch lag.ReasonOf(err) {
 	case lag.NotFound:
-		c.files[metadata.name] = file{entry: metadata, used: true}
+		c.files[metadata.Name] = file{entry: metadata, used: true}
 		return "", nil
 	case lag.Denied: // a true denial shows when the offsets are fetched
 		return "", nil
@@ -140,7 +145,7 @@ func (c *checkpoint) queryID(ctx context.Context, metadata entry) (string, error
 }
 
 // spans finds, for each Kafka source, where Spark would resume if restarted now.
-func (c *checkpoint) spans(ctx context.Context, logs logs, now state) ([]span, error) {
+func (c *checkpoint) spans(ctx context.Context, logs logs, now newestFiles) ([]span, error) {
 	if !now.planned.exists() {
 		if now.committed.exists() {
 			return nil, c.commitWithoutPlan(now.committed.id)
@@ -171,7 +176,7 @@ func (c *checkpoint) spans(ctx context.Context, logs logs, now state) ([]span, e
 			return nil, err
 		}
 	case !isFirst:
-		return nil, faultf(lag.Invalid, "%s is damaged: batch %d is not committed, and offsets/ lacks the batch to resume from", c.url, now.planned.id)
+		return nil, Faultf(lag.Invalid, "%s is damaged: batch %d is not committed, and offsets/ lacks the batch to resume from", c.url, now.planned.id)
 	}
 
 	var initial map[string]kafkaOffsets
@@ -185,9 +190,9 @@ func (c *checkpoint) spans(ctx context.Context, logs logs, now state) ([]span, e
 }
 
 func (c *checkpoint) offsetLog(ctx context.Context, b batch) (offsetLog, error) {
-	f, err := c.load(ctx, "offsets/", b.entry, func(f *file, data []byte) { f.log, f.err = parseOffsetLog(data) })
+	f, err := c.load(ctx, "offsets/", b.Entry, func(f *file, data []byte) { f.log, f.err = parseOffsetLog(data) })
 	if err == nil && f.err != nil {
-		err = faultf(lag.ReasonOf(f.err), "%s/offsets/%s: %v", c.url, b.name, f.err)
+		err = Faultf(lag.ReasonOf(f.err), "%s/offsets/%s: %v", c.url, b.Name, f.err)
 	}
 	return f.log, err
 }
@@ -200,11 +205,11 @@ func (c *checkpoint) initialOffsets(ctx context.Context) (map[string]kafkaOffset
 	}
 	initial := map[string]kafkaOffsets{}
 	for _, folder := range folders {
-		if !folder.isDir || folder.name == scratchFolder {
+		if !folder.IsDir || folder.Name == scratchFolder {
 			continue
 		}
-		dir := "sources/" + folder.name + "/"
-		entries, _, err := c.store.list(ctx, c.dir+dir, maxPageSize)
+		dir := "sources/" + folder.Name + "/"
+		entries, _, err := c.store.List(ctx, c.dir+dir, maxSourceFiles)
 		if err != nil {
 			return nil, err
 		}
@@ -212,12 +217,12 @@ func (c *checkpoint) initialOffsets(ctx context.Context) (map[string]kafkaOffset
 		if !first.exists() {
 			continue
 		}
-		f, err := c.load(ctx, dir, first.entry, func(f *file, data []byte) { f.initial = parseInitialOffsets(data) })
+		f, err := c.load(ctx, dir, first.Entry, func(f *file, data []byte) { f.initial = parseInitialOffsets(data) })
 		if err != nil {
 			return nil, err
 		}
 		if f.initial != nil {
-			initial[folder.name] = f.initial
+			initial[folder.Name] = f.initial
 		}
 	}
 	return initial, nil
@@ -225,16 +230,16 @@ func (c *checkpoint) initialOffsets(ctx context.Context) (map[string]kafkaOffset
 
 // load fetches and parses a file, unless it is unchanged. Batch numbers are
 // reused after a wipe, so the name alone proves nothing.
-func (c *checkpoint) load(ctx context.Context, folder string, e entry, parse func(*file, []byte)) (file, error) {
-	name := folder + e.name
+func (c *checkpoint) load(ctx context.Context, folder string, e Entry, parse func(*file, []byte)) (file, error) {
+	name := folder + e.Name
 	f := c.files[name]
 	if f.entry != e {
 		f = file{entry: e}
-		if e.size > maxFileSize {
+		if e.Size > MaxFileSize {
 			f.err = errTooLarge
 		} else {
 			c.fetched++
-			data, err := c.store.get(ctx, c.dir+name)
+			data, err := c.store.Get(ctx, c.dir+name)
 			if err != nil {
 				return file{}, err
 			}

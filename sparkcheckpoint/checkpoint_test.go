@@ -1,4 +1,4 @@
-package sparkcheckpoint
+package sparkcheckpoint_test
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"lag_exporter/lag"
+	"lag_exporter/sparkcheckpoint"
 )
 
 func TestProcessedPosition(t *testing.T) {
@@ -91,7 +92,7 @@ func TestUnreadableCheckpointNamesTheCauseAndSparesOthers(t *testing.T) {
 		{files{"a/offsets/1": v1(`{"t":`), "a/offsets/2": v1(at("t", 1))}, lag.Invalid, "a/offsets/1: the file is damaged: its JSON is cut short"},
 		{files{"a/offsets/7": v1(at("t", 1))}, lag.Invalid, "lacks the batch to resume from"},
 		{files{"a/metadata": metadata, "a/commits/7": commit}, lag.Invalid, "commits/7 has no file in offsets/"},
-		{files{"a/offsets/0": strings.Repeat(" ", maxFileSize+1)}, lag.Invalid, "larger than the limit of 16 MiB"},
+		{files{"a/offsets/0": strings.Repeat(" ", sparkcheckpoint.MaxFileSize+1)}, lag.Invalid, "larger than the limit of 16 MiB"},
 		{files{"a/offsets/0": "\xac\xed\x00\x05sr"}, lag.Unsupported, "Spark 2.0"},
 		{files{"a/offsets/0": "v3\n{}\nx"}, lag.Unsupported, "version v3"},
 		{files{"a/checkpoint-1700000000000": "LZ4Block", "a/checkpoint-1700000000000.bk": ""}, lag.Unsupported, "DStream"},
@@ -179,7 +180,7 @@ func TestCheckpointThatAlwaysOutrunsTheReaderEndsTheRead(t *testing.T) {
 		return true
 	})
 	expect(t, f.source(t), "q !not_found")
-	if batches.Load() != maxListings {
-		t.Errorf("tried %d times, want %d", batches.Load(), maxListings)
+	if batches.Load() != sparkcheckpoint.MaxListings {
+		t.Errorf("tried %d times, want %d", batches.Load(), sparkcheckpoint.MaxListings)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"lag_exporter/lag"
 )
 
-// The limits of one walk.
+// The limits of one search.
 const (
 	maxDepth         = 12 // folders below the location
 	maxFolders       = 20_000
@@ -35,17 +35,17 @@ var (
 	ignoredFolders = append([]string{scratchFolder, "_temporary", "_change_data", ".", ".."}, tableFolders...)
 )
 
-// find is a checkpoint that a walk came upon. Both paths are relative to the location.
-type find struct {
+// foundCheckpoint is a checkpoint that a search found. Both paths are relative to the location.
+type foundCheckpoint struct {
 	dir     string
-	named   string // the folder that gives it its id: dir, or the flow of which dir is a generation
+	idDir   string // the folder that gives it its id: dir, or the flow of which dir is a generation
 	dstream bool
 }
 
-// walk is one search of a location for checkpoints.
-type walk struct {
-	store store
-	slots slots
+// search is one walk through the folders of a location, to find its checkpoints.
+type search struct {
+	store Store
+	limit semaphore
 	base  string
 	url   string
 	abort context.CancelFunc
@@ -53,50 +53,50 @@ type walk struct {
 
 	mu      sync.Mutex
 	folders int
-	finds   []find
-	err     error // with one, finds may be incomplete
+	found   []foundCheckpoint
+	err     error // if set, found may be incomplete
 }
 
-func (w *walk) run(ctx context.Context) {
-	ctx, w.abort = context.WithCancel(ctx)
-	defer w.abort()
-	w.visit(ctx, "")
-	w.ended = time.Now()
+func (s *search) run(ctx context.Context) {
+	ctx, s.abort = context.WithCancel(ctx)
+	defer s.abort()
+	s.visit(ctx, "")
+	s.ended = time.Now()
 }
 
 // visit searches dir and reports whether it holds a table's data.
-func (w *walk) visit(ctx context.Context, dir string) (isData bool) {
-	f, ok := w.open(ctx, dir)
+func (s *search) visit(ctx context.Context, dir string) (isData bool) {
+	f, ok := s.open(ctx, dir)
 	if !ok {
 		return false
 	}
-	if dstream := f.isDStream(); dstream || w.isCheckpoint(ctx, dir, f) {
-		w.add(find{dir: dir, named: dir, dstream: dstream})
+	if dstream := f.isDStream(); dstream || s.isCheckpoint(ctx, dir, f) {
+		s.add(foundCheckpoint{dir: dir, idDir: dir, dstream: dstream})
 		return false
 	}
-	isTable := w.isTable(ctx, dir, f)
+	isTable := s.isTable(ctx, dir, f)
 	isData = isTable || f.hasFileLike(dataFilePattern)
 	if f.more && !isData {
-		w.fail(w.pastLimit(dir, maxFolderEntries, "entries"))
+		s.fail(s.pastLimit(dir, maxFolderEntries, "entries"))
 	}
 	children := slices.DeleteFunc(f.folders, func(name string) bool {
 		return slices.Contains(ignoredFolders, name) || isTable && !mayHoldCheckpoints(name)
 	})
 	if len(children) > 0 && strings.Count(dir, "/") == maxDepth {
-		w.fail(w.pastLimit("", maxDepth, "levels of folders"))
+		s.fail(s.pastLimit("", maxDepth, "levels of folders"))
 		return isData
 	}
-	if flowPattern.MatchString(w.base+dir) && w.takeLiveGeneration(ctx, dir, children) {
+	if flowPattern.MatchString(s.base+dir) && s.takeLiveGeneration(ctx, dir, children) {
 		return false
 	}
 
 	// Folders named like date=2024-01-01 can be thousands of partitions of a
-	// table, or one query each. The first speaks for the rest.
+	// table, or one query each. If the first holds only data, the rest are skipped.
 	isPartition := func(name string) bool { return strings.Contains(name, "=") }
 	if i := slices.IndexFunc(children, isPartition); i >= 0 {
 		first := children[i]
 		children = slices.Delete(children, i, i+1)
-		if w.visit(ctx, dir+first+"/") && !w.foundIn(dir+first+"/") {
+		if s.visit(ctx, dir+first+"/") && !s.foundIn(dir+first+"/") {
 			isData, children = true, slices.DeleteFunc(children, isPartition)
 		}
 	}
@@ -105,17 +105,18 @@ func (w *walk) visit(ctx context.Context, dir string) (isData bool) {
 		if ctx.Err() != nil {
 			break
 		}
-		wg.Go(func() { w.visit(ctx, dir+name+"/") })
+		wg.Go(func() { s.visit(ctx, dir+name+"/") })
 	}
 	wg.Wait()
 	return isData
 }
 
-// isTable asks for a table format's own folders, since a data file may be a
-// stray among queries. Iceberg's have names that queries could have too.
-func (w *walk) isTable(ctx context.Context, dir string, f folder) bool {
+// isTable looks for the folders of a table format, since a data file alone may
+// be a stray one among queries. Queries could have the names of Iceberg's
+// folders, so for Iceberg it looks at the files as well.
+func (s *search) isTable(ctx context.Context, dir string, f folder) bool {
 	if f.hasFolder("data") && f.hasFolder("metadata") {
-		manifests, _ := w.open(ctx, dir+"metadata/")
+		manifests, _ := s.open(ctx, dir+"metadata/")
 		return manifests.hasFileLike(icebergPattern)
 	}
 	return slices.ContainsFunc(tableFolders, f.hasFolder)
@@ -127,11 +128,11 @@ func mayHoldCheckpoints(name string) bool {
 		(name[0] == '_' || name[0] == '.' || strings.Contains(name, "checkpoint") || strings.Contains(name, "chk") || strings.Contains(name, "ckpt"))
 }
 
-// isCheckpoint looks closer when one name is the only sign, since a query may
-// itself be called "offsets" or "sources".
-func (w *walk) isCheckpoint(ctx context.Context, dir string, f folder) bool {
+// isCheckpoint needs two of a checkpoint's usual names in dir, or one with batch
+// files in it, since a query may itself be called "offsets" or "sources".
+func (s *search) isCheckpoint(ctx context.Context, dir string, f folder) bool {
 	hasBatch := func(child string) bool {
-		f, _ := w.open(ctx, dir+child)
+		f, _ := s.open(ctx, dir+child)
 		return len(newLog(f.files, "")) > 0
 	}
 	if f.hasFile("metadata") {
@@ -143,9 +144,10 @@ func (w *walk) isCheckpoint(ctx context.Context, dir string, f folder) bool {
 	return f.hasFolder("sources") && hasBatch("sources/0/")
 }
 
-// takeLiveGeneration adds the highest numbered checkpoint in dir, if that is one.
-// The others are left from before a full refresh, and would lag for ever.
-func (w *walk) takeLiveGeneration(ctx context.Context, dir string, children []string) bool {
+// takeLiveGeneration adds the highest numbered folder in dir, and reports whether
+// dir is a flow and needs no further search. The lower numbers are checkpoints
+// from before a full refresh, and would lag for ever.
+func (s *search) takeLiveGeneration(ctx context.Context, dir string, children []string) bool {
 	var live string
 	newest := int64(-1)
 	for _, name := range children {
@@ -160,46 +162,46 @@ func (w *walk) takeLiveGeneration(ctx context.Context, dir string, children []st
 	if live == "" {
 		return false
 	}
-	f, ok := w.open(ctx, live)
-	if ok && len(f.folders) > 0 && !w.isCheckpoint(ctx, live, f) {
+	f, ok := s.open(ctx, live)
+	if ok && len(f.folders) > 0 && !s.isCheckpoint(ctx, live, f) {
 		return false
 	}
 	if ok {
-		w.add(find{dir: live, named: dir})
+		s.add(foundCheckpoint{dir: live, idDir: dir})
 	}
 	return true
 }
 
-func (w *walk) open(ctx context.Context, dir string) (folder, bool) {
-	w.mu.Lock()
-	w.folders++
-	tooMany := w.folders > maxFolders
-	w.mu.Unlock()
+func (s *search) open(ctx context.Context, dir string) (folder, bool) {
+	s.mu.Lock()
+	s.folders++
+	tooMany := s.folders > maxFolders
+	s.mu.Unlock()
 	if tooMany {
-		w.fail(w.pastLimit("", maxFolders, "folders"))
-		w.abort()
+		s.fail(s.pastLimit("", maxFolders, "folders"))
+		s.abort()
 		return folder{}, false
 	}
-	if !w.slots.acquire(ctx) {
-		w.fail(searchTimeout(w.url))
+	if !s.limit.acquire(ctx) {
+		s.fail(searchTimedOut(s.url))
 		return folder{}, false
 	}
-	entries, more, err := w.store.list(ctx, w.base+dir, maxFolderEntries)
-	w.slots.release()
+	entries, more, err := s.store.List(ctx, s.base+dir, maxFolderEntries)
+	s.limit.release()
 	if err != nil {
 		reason := lag.ReasonOf(err)
 		if reason != lag.NotFound || dir == "" { // a folder below may just have been deleted
-			w.fail(err)
+			s.fail(err)
 		}
 		if reason == lag.Timeout {
-			w.abort() // or every other folder might wait as long
+			s.abort() // or every other folder might wait as long
 		}
 		return folder{}, false
 	}
 	f := folder{more: more}
 	for _, e := range entries {
-		if e.isDir {
-			f.folders = append(f.folders, e.name)
+		if e.IsDir {
+			f.folders = append(f.folders, e.Name)
 		} else {
 			f.files = append(f.files, e)
 		}
@@ -207,40 +209,40 @@ func (w *walk) open(ctx context.Context, dir string) (folder, bool) {
 	return f, true
 }
 
-func (w *walk) add(f find) {
-	w.mu.Lock()
-	full := len(w.finds) == maxCheckpoints
+func (s *search) add(f foundCheckpoint) {
+	s.mu.Lock()
+	full := len(s.found) == maxCheckpoints
 	if !full {
-		w.finds = append(w.finds, f)
+		s.found = append(s.found, f)
 	}
-	w.mu.Unlock()
+	s.mu.Unlock()
 	if full {
-		w.fail(w.pastLimit("", maxCheckpoints, "checkpoints"))
-		w.abort()
+		s.fail(s.pastLimit("", maxCheckpoints, "checkpoints"))
+		s.abort()
 	}
 }
 
-func (w *walk) foundIn(dir string) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.ContainsFunc(w.finds, func(f find) bool { return strings.HasPrefix(f.dir, dir) })
+func (s *search) foundIn(dir string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.found, func(f foundCheckpoint) bool { return strings.HasPrefix(f.dir, dir) })
 }
 
 // fail keeps the first failure.
-func (w *walk) fail(err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.err == nil {
-		w.err = err
+func (s *search) fail(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err == nil {
+		s.err = err
 	}
 }
 
-func (w *walk) pastLimit(dir string, limit int, what string) error {
-	return faultf(lag.Invalid, "%s has more than the limit of %d %s, so checkpoints may be missed: give narrower locations", below(w.url, dir), limit, what)
+func (s *search) pastLimit(dir string, limit int, what string) error {
+	return Faultf(lag.Invalid, "%s has more than the limit of %d %s, so checkpoints may be missed: give narrower locations", joinPath(s.url, dir), limit, what)
 }
 
-func searchTimeout(url string) error {
-	return faultf(lag.Timeout, "search %s for checkpoints: the store did not answer in time", url)
+func searchTimedOut(url string) error {
+	return Faultf(lag.Timeout, "search %s for checkpoints: the store did not answer in time", url)
 }
 
 // noCheckpoint is the fault of a location in which there is nothing to read.
@@ -249,24 +251,24 @@ func noCheckpoint(url string) error {
 	if name := path.Base(url); name == "offsets" || name == "commits" {
 		advice = "leave out /" + name
 	}
-	return faultf(lag.NotFound, "%s holds no Spark checkpoint: %s", url, advice)
+	return Faultf(lag.NotFound, "%s holds no Spark checkpoint: %s", url, advice)
 }
 
-// folder is a listing, as a walk sees it.
+// folder is a listing, as a search sees it.
 type folder struct {
 	folders []string
-	files   []entry
+	files   []Entry
 	more    bool
 }
 
 func (f folder) hasFolder(name string) bool { return slices.Contains(f.folders, name) }
 
 func (f folder) hasFile(name string) bool {
-	return slices.ContainsFunc(f.files, func(e entry) bool { return e.name == name })
+	return slices.ContainsFunc(f.files, func(e Entry) bool { return e.Name == name })
 }
 
 func (f folder) hasFileLike(pattern *regexp.Regexp) bool {
-	return slices.ContainsFunc(f.files, func(e entry) bool { return pattern.MatchString(e.name) })
+	return slices.ContainsFunc(f.files, func(e Entry) bool { return pattern.MatchString(e.Name) })
 }
 
 func (f folder) isDStream() bool {

@@ -1,15 +1,13 @@
-package sparkcheckpoint
+package sparkcheckpoint_test
 
 import (
-	"context"
-	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"lag_exporter/lag"
+	"lag_exporter/sparkcheckpoint"
 )
 
 func queriesIn(dirs ...string) files {
@@ -47,7 +45,7 @@ func TestDiscovery(t *testing.T) {
 	}
 }
 
-func TestWalkLeavesStateAndTableDataAlone(t *testing.T) {
+func TestSearchLeavesStateAndTableDataAlone(t *testing.T) {
 	for name, data := range map[string]files{
 		"state":      numbered("t/_checkpoint/state/0/%d/1.delta", 50),
 		"delta":      join(numbered("t/%02x/part-0.parquet", 50), files{"t/_delta_log/0.json": ""}),
@@ -70,7 +68,7 @@ func TestNewAndDeletedQueriesAreNoticed(t *testing.T) {
 		expect(t, s, "q/a t/0=10")
 		f.put(queriesIn("b"))
 		expect(t, s, "q/a t/0=10")
-		age(s, walkInterval)
+		s.AgeSearches(sparkcheckpoint.SearchInterval)
 		expectEventually(t, s, "q/a t/0=10; q/b t/0=10")
 		f.delete(queriesIn("a"))
 		expect(t, s, "q/b t/0=10")
@@ -84,7 +82,7 @@ func TestFlowKeepsItsIDThroughAFullRefresh(t *testing.T) {
 		s := f.put(committed("_checkpoints/t/f/0/", 5, 5)).source(t)
 		expect(t, s, "q/_checkpoints/t/f t/0=50")
 		f.put(queriesIn("_checkpoints/t/f/1"))
-		age(s, walkInterval)
+		s.AgeSearches(sparkcheckpoint.SearchInterval)
 		expectEventually(t, s, "q/_checkpoints/t/f t/0=10")
 	})
 }
@@ -94,7 +92,7 @@ func TestLocationWithoutACheckpointSaysSoUntilOneAppears(t *testing.T) {
 		s := f.put(files{"notes.txt": ""}).source(t)
 		expectMessage(t, expect(t, s, "q !not_found")[0].Err, "holds no Spark checkpoint")
 		f.put(committed("", 1, 1))
-		age(s, 2*walkRetry)
+		s.AgeSearches(2 * sparkcheckpoint.SearchRetry)
 		expect(t, s, "q t/0=10")
 
 		f.location.URL += "/offsets"
@@ -104,15 +102,15 @@ func TestLocationWithoutACheckpointSaysSoUntilOneAppears(t *testing.T) {
 	})
 }
 
-func TestFailedWalkKeepsWhatWasFoundAndIsRetriedSoon(t *testing.T) {
+func TestFailedSearchKeepsWhatWasFoundAndIsRetriedSoon(t *testing.T) {
 	f := s3Fixture(t).put(queriesIn("a", "b"))
 	s := f.source(t)
 	expect(t, s, "q/a t/0=10; q/b t/0=10")
 	f.refuse(func(r *http.Request) bool { return r.URL.Query().Has("delimiter") }, http.StatusForbidden, "AccessDenied")
-	age(s, walkInterval)
+	s.AgeSearches(sparkcheckpoint.SearchInterval)
 	expectEventually(t, s, "q/a t/0=10; q/b t/0=10; q !denied")
 	f.put(queriesIn("c")).intercept.Store(nil)
-	age(s, 2*walkRetry)
+	s.AgeSearches(2 * sparkcheckpoint.SearchRetry)
 	expectEventually(t, s, "q/a t/0=10; q/b t/0=10; q/c t/0=10")
 }
 
@@ -128,49 +126,4 @@ func TestLinksAreFollowedButNotInCircles(t *testing.T) {
 		must(t, os.Symlink(target, filepath.Join(f.location.URL, link)))
 	}
 	expect(t, f.source(t), "q/a/q t/0=10; q/b t/0=20")
-}
-
-// listFunc is a store of made-up folders.
-type listFunc func(dir string) []entry
-
-func (f listFunc) list(_ context.Context, dir string, limit int) ([]entry, bool, error) {
-	entries := f(dir)
-	return entries[:min(len(entries), limit)], len(entries) > limit, nil
-}
-
-func (listFunc) scan(context.Context, string, string, int) ([]entry, bool, error) {
-	panic("not a walk's call")
-}
-func (listFunc) get(context.Context, string) ([]byte, error) { panic("not a walk's call") }
-
-func TestWalkRefusesPastItsLimits(t *testing.T) {
-	many := func(n int, isDir bool) []entry {
-		entries := make([]entry, n)
-		for i := range entries {
-			entries[i] = entry{name: fmt.Sprint("n", i), isDir: isDir}
-		}
-		return entries
-	}
-	for want, store := range map[string]listFunc{
-		"12 levels of folders": func(string) []entry { return many(1, true) },
-		"20000 folders": func(dir string) []entry {
-			if strings.Count(dir, "/") == 3 {
-				return nil
-			}
-			return many(30, true)
-		},
-		"10000 entries": func(string) []entry { return many(maxFolderEntries+1, false) },
-		"5000 checkpoints": func(dir string) []entry {
-			if dir == "" {
-				return many(maxCheckpoints+1, true)
-			}
-			return []entry{{name: "offsets", isDir: true}, {name: "metadata"}}
-		},
-	} {
-		w := walk{store: store, slots: make(slots, 4), url: "/top"}
-		w.run(t.Context())
-		if expectMessage(t, w.err, "/top has more than the limit of "+want); lag.ReasonOf(w.err) != lag.Invalid {
-			t.Errorf("the reason for %q is %s", want, lag.ReasonOf(w.err))
-		}
-	}
 }

@@ -1,4 +1,4 @@
-package sparkcheckpoint
+package sparkcheckpoint_test
 
 import (
 	"bytes"
@@ -19,6 +19,9 @@ import (
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
 	"lag_exporter/lag"
+	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/s3"
+	"lag_exporter/sparkcheckpoint/stores"
 )
 
 // TestMain keeps the AWS SDK from the user's account and from any metadata address.
@@ -30,6 +33,7 @@ func TestMain(m *testing.M) {
 	}
 	for name, value := range map[string]string{
 		"AWS_EC2_METADATA_DISABLED":   "true",
+		"AWS_ENDPOINT_URL_STS":        "http://127.0.0.1:1",
 		"AWS_ACCESS_KEY_ID":           "dummy",
 		"AWS_SECRET_ACCESS_KEY":       "dummy",
 		"AWS_CONFIG_FILE":             os.DevNull,
@@ -44,23 +48,11 @@ func TestMain(m *testing.M) {
 type files map[string]string
 
 const (
-	batchMetadata = `{"batchWatermarkMs":0,"batchTimestampMs":1700000000000,"conf":{"spark.sql.shuffle.partitions":"8"}}`
-	commit        = "v1\n" + `{"nextBatchWatermarkMs":0}`
-	metadata      = `{"id":"first"}`
+	commit, metadata = sparkcheckpoint.Commit, sparkcheckpoint.Metadata
+	s3Parallelism    = 64
 )
 
-func v1(sources ...string) string { return "v1\n" + batchMetadata + "\n" + strings.Join(sources, "\n") }
-func v2(sources ...string) string { return "v2" + v1(sources...)[2:] }
-func began(source string) string  { return "\x00v1\n" + source }
-
-// at is a Kafka offset for the first partitions of a topic.
-func at(topic string, offsets ...int) string {
-	partitions := make([]string, len(offsets))
-	for i, offset := range offsets {
-		partitions[i] = fmt.Sprintf(`"%d":%d`, i, offset)
-	}
-	return fmt.Sprintf(`{%q:{%s}}`, topic, strings.Join(partitions, ","))
-}
+var v1, v2, began, at, expectMessage = sparkcheckpoint.V1, sparkcheckpoint.V2, sparkcheckpoint.Began, sparkcheckpoint.At, sparkcheckpoint.ExpectMessage
 
 // committed is a checkpoint in dir whose batch n ends at offset 10n.
 func committed(dir string, first, last int) files {
@@ -72,7 +64,7 @@ func committed(dir string, first, last int) files {
 	return f
 }
 
-// numbered is n small files, named by a format with one number in it.
+// numbered is n small files, idDir by a format with one number in it.
 func numbered(format string, n int) files {
 	f := files{}
 	for i := range n {
@@ -89,9 +81,9 @@ func join(all ...files) files {
 	return joined
 }
 
-// fixture is a location named "q" that a test can write to.
+// fixture is a location idDir "q" that a test can write to.
 type fixture struct {
-	location Location
+	location stores.Location
 	write    func(name, content string)
 	remove   func(name string)
 
@@ -105,7 +97,7 @@ func folderFixture(tb testing.TB) *fixture {
 	root := tb.TempDir()
 	clock := time.Now()
 	return &fixture{
-		location: Location{Name: "q", URL: root},
+		location: stores.Location{Name: "q", URL: root},
 		write: func(name, content string) {
 			name = filepath.Join(root, name)
 			clock = clock.Add(time.Second) // a file system's own clock may be too coarse
@@ -138,7 +130,7 @@ func s3Fixture(tb testing.TB) *fixture {
 		}
 	}))
 	tb.Cleanup(server.Close)
-	f.location = Location{Name: "q", URL: "s3a://bucket/top/", S3: S3Options{Endpoint: server.URL}}
+	f.location = stores.Location{Name: "q", URL: "s3a://bucket/top/", S3: s3.Settings{Endpoint: server.URL}}
 	return f
 }
 
@@ -206,24 +198,24 @@ func inFolder(dir string) func(*http.Request) bool {
 	}
 }
 
-func (f *fixture) source(tb testing.TB) *Source {
+func (f *fixture) source(tb testing.TB) *sparkcheckpoint.Source {
 	tb.Helper()
-	return f.sourceWith(tb, Options{})
+	return f.sourceWith(tb, sparkcheckpoint.Options{})
 }
 
-func (f *fixture) sourceWith(tb testing.TB, opts Options, others ...Location) *Source {
+func (f *fixture) sourceWith(tb testing.TB, opts sparkcheckpoint.Options, others ...stores.Location) *sparkcheckpoint.Source {
 	tb.Helper()
-	opts.OnRequest = func(operation string) {
+	count := func(operation string) {
 		map[string]*atomic.Int64{"list": &f.lists, "get": &f.gets}[operation].Add(1)
 	}
-	s, err := New(append([]Location{f.location}, others...), opts)
+	s, err := stores.Open(append([]stores.Location{f.location}, others...), opts, count)
 	must(tb, err)
 	tb.Cleanup(s.Close)
 	return s
 }
 
 // expectCost checks the requests of one Read.
-func (f *fixture) expectCost(t *testing.T, s *Source, lists, gets int64) {
+func (f *fixture) expectCost(t *testing.T, s *sparkcheckpoint.Source, lists, gets int64) {
 	t.Helper()
 	f.lists.Store(0)
 	f.gets.Store(0)
@@ -259,7 +251,7 @@ func render(readers []lag.Reader) string {
 	return strings.Join(lines, "; ")
 }
 
-func expect(t *testing.T, s *Source, want string) []lag.Reader {
+func expect(t *testing.T, s *sparkcheckpoint.Source, want string) []lag.Reader {
 	t.Helper()
 	readers := s.Read(t.Context())
 	if got := render(readers); got != want {
@@ -271,7 +263,7 @@ func expect(t *testing.T, s *Source, want string) []lag.Reader {
 	return readers
 }
 
-func expectEventually(t *testing.T, s *Source, want string) {
+func expectEventually(t *testing.T, s *sparkcheckpoint.Source, want string) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
@@ -280,20 +272,6 @@ func expectEventually(t *testing.T, s *Source, want string) {
 			t.Fatalf("still read %q, want %q", got, want)
 		}
 		time.Sleep(5 * time.Millisecond)
-	}
-}
-
-func expectMessage(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
-		t.Errorf("the error is %q, want one line with %q", err, want)
-	}
-}
-
-// age makes the last walks of s older.
-func age(s *Source, by time.Duration) {
-	for _, w := range s.watches {
-		w.walkedAt = w.walkedAt.Add(-by)
 	}
 }
 

@@ -1,177 +1,174 @@
 package sparkcheckpoint
 
 import (
+	"cmp"
+	"context"
 	"errors"
-	"fmt"
-	"net/url"
-	"path"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode"
+	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"lag_exporter/lag"
 )
 
-// Location is a checkpoint, or a folder or prefix above many.
+const (
+	searchInterval = 3 * time.Minute
+	searchTimeout  = 2 * time.Minute
+
+	// A search that failed or found nothing is repeated after searchRetry, and
+	// searchRetryPerFolder later for each folder that it cost.
+	searchRetry          = time.Second
+	searchRetryPerFolder = 50 * time.Millisecond
+)
+
+// Location is a checkpoint, or a folder above many.
 type Location struct {
-	Name string // stands for URL in ids; optional
-	URL  string // s3://, s3a://, s3n://, file: or a path
-	S3   S3Options
+	Name  string // stands for URL in ids; optional
+	URL   string // as the user wrote it
+	Store Store  // locations with equal stores share its parallelism
+	Dir   string // the folder in Store
 }
 
-// S3Options override the AWS SDK's own settings. A local folder ignores them.
-type S3Options struct {
-	Endpoint string // URL of an S3-compatible store
-	Region   string // only the first guess: the store's answer corrects it
-	RoleARN  string // assumed with the SDK's credentials
-}
-
-var (
-	// A scheme has two letters or more, so that C:/ is a path.
-	schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+):(/.*)$`)
-	bucketPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
-	regionPattern = regexp.MustCompile(`^[A-Za-z0-9-]*$`)
-)
-
-// ParseLocation parses "[NAME=]LOCATION". A name has no slash, so an equals
-// sign may occur in a location.
-func ParseLocation(s string) (Location, error) {
-	l := Location{URL: strings.TrimSpace(s)}
-	if name, rest, ok := strings.Cut(s, "="); ok && !strings.Contains(name, "/") {
-		l = Location{Name: strings.TrimSpace(name), URL: strings.TrimSpace(rest)}
-		if l.Name == "" {
-			return Location{}, errors.New(`the name before "=" is empty: write NAME=LOCATION, or the location alone`)
-		}
-	}
-	if err := l.Validate(); err != nil {
-		return Location{}, err
-	}
-	return l, nil
-}
-
-// Validate says what is wrong with l and how to fix it. It does no I/O.
-func (l Location) Validate() error {
-	if strings.Contains(l.Name, "/") || strings.ContainsFunc(l.Name, unicode.IsControl) {
-		return fmt.Errorf("the name %q has a slash or a control character: use a plain name such as orders", l.Name)
-	}
-	if _, err := l.place(); err != nil {
-		return err
-	}
-	return l.S3.validate()
-}
-
-func (o S3Options) validate() error {
-	if o.Endpoint != "" {
-		// The endpoint is not quoted, since it may hold a password.
-		u, err := url.Parse(o.Endpoint)
-		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {
-			return errors.New("the S3 endpoint is not a plain http or https URL: write it as https://HOST[:PORT]")
-		}
-	}
-	if !regionPattern.MatchString(o.Region) {
-		return fmt.Errorf("the S3 region %q is not a region's code: write it like eu-west-1", o.Region)
-	}
-	if o.RoleARN != "" && !arn.IsARN(o.RoleARN) {
-		return fmt.Errorf("the S3 role %q is not an ARN: write it as arn:aws:iam::ACCOUNT:role/NAME", o.RoleARN)
-	}
-	return nil
-}
-
-// distinct validates the locations and drops repeats. It refuses two that could
-// give one id to different checkpoints.
-func distinct(locations []Location) ([]Location, error) {
-	var kept []Location
-	for _, l := range locations {
-		if err := l.Validate(); err != nil {
-			return nil, err
-		}
-		for _, other := range kept {
-			if l.shadows(other) || other.shadows(l) {
-				return nil, fmt.Errorf("the locations %q and %q would give their queries the same ids: give each a name of its own", other.URL, l.URL)
-			}
-		}
-		if !slices.ContainsFunc(kept, func(other Location) bool { return other.id("") == l.id("") }) {
-			kept = append(kept, l)
-		}
-	}
-	return kept, nil
-}
-
-// shadows reports whether l has the id of other, at or below it, for another folder.
-func (l Location) shadows(other Location) bool {
-	rel, ok := strings.CutPrefix(other.id("")+"/", l.id("")+"/")
-	return ok && (l.url(rel) != other.url("") || l.S3.Endpoint != other.S3.Endpoint)
-}
-
-// place is a location as its store addresses it.
-type place struct {
-	bucket string // empty for a local folder
-	dir    string // ends in a slash, or is empty for a whole bucket
-}
-
-// place reads the URL as Hadoop does, so that the text given to Spark names the
-// same folder here: doubled slashes collapse and percent signs are literal.
-func (l Location) place() (place, error) {
-	text := strings.TrimSpace(l.URL)
-	if text == "" || strings.ContainsFunc(text, unicode.IsControl) {
-		return place{}, errors.New("the location is empty or has a control character: give s3://BUCKET/PREFIX or a folder")
-	}
-	match := schemePattern.FindStringSubmatch(text)
-	if match == nil {
-		return localPlace(text)
-	}
-	scheme, rest := strings.ToLower(match[1]), match[2]
-	var host string
-	if after, ok := strings.CutPrefix(rest, "//"); ok {
-		host, rest, _ = strings.Cut(after, "/")
-	}
-	dir := path.Clean("/" + rest)
-
-	switch scheme {
-	case "file":
-		if host != "" && host != "localhost" {
-			return place{}, errors.New("a file: location cannot name a host: write file:///FOLDER, with three slashes")
-		}
-		return localPlace(dir)
-	case "s3", "s3a", "s3n":
-		if bucketPattern.MatchString(host) {
-			return place{bucket: host, dir: asDir(dir)[1:]}, nil
-		}
-		if strings.Contains(text, "@") {
-			return place{}, errors.New("an S3 location cannot hold credentials: write s3://BUCKET/PREFIX and set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
-		}
-		return place{}, fmt.Errorf("the location %q names no bucket: write s3://BUCKET/PREFIX, and give a host as the S3 endpoint", text)
-	}
-	return place{}, fmt.Errorf("%s: locations are not supported: give s3://BUCKET/PREFIX, or mount the store and give the folder", scheme)
-}
-
-func localPlace(dir string) (place, error) {
-	abs, err := filepath.Abs(dir)
-	if err != nil {
-		return place{}, fmt.Errorf("the location %q cannot be resolved, so give an absolute path: %w", dir, err)
-	}
-	return place{dir: asDir(filepath.ToSlash(abs))}, nil
-}
-
-func asDir(p string) string { return strings.TrimSuffix(p, "/") + "/" }
-
-// id is the id of the query in the folder rel below l. With an empty rel it is
+// ID is the id of the query in the folder rel below l. With an empty rel it is
 // the id of l itself.
-func (l Location) id(rel string) string {
+func (l Location) ID(rel string) string {
 	if l.Name != "" {
-		return below(l.Name, rel)
+		return joinPath(l.Name, rel)
 	}
-	return l.url(rel)
+	return l.URLOf(rel)
 }
 
-// url is the folder rel below l, spelled as l is.
-func (l Location) url(rel string) string { return below(strings.TrimSpace(l.URL), rel) }
+// URLOf is the URL of the folder rel below l, spelled as l is.
+func (l Location) URLOf(rel string) string { return joinPath(l.URL, rel) }
 
-func below(base, rel string) string {
-	if joined := strings.TrimRight(strings.TrimRight(base, "/")+"/"+rel, "/"); joined != "" {
-		return joined
+func joinPath(base, rel string) string {
+	return cmp.Or(strings.TrimRight(strings.TrimRight(base, "/")+"/"+rel, "/"), "/")
+}
+
+// locationReader searches one location from time to time, and reads the
+// checkpoints that it has found.
+type locationReader struct {
+	Location
+	queues  *queues
+	options Options
+
+	searching   *task[*search] // nil between searches
+	searchErr   error
+	searchedAt  time.Time
+	searchAfter time.Duration // from searchedAt to the next search
+	retryAfter  time.Duration // replaces searchAfter if the search failed or found nothing
+
+	found   map[string]foundCheckpoint // by idDir, whether or not KeepQuery selects them
+	queries []*query                   // those that KeepQuery selects, sorted by id
+}
+
+func (l *locationReader) read(w waits) []lag.Reader {
+	l.discover(w)
+	for _, q := range l.queries {
+		q.start(w, l.queues)
 	}
-	return "/"
+	for _, q := range l.queries {
+		if q.timedOut {
+			q.reading.wait(w.brief)
+		} else {
+			q.reading.wait(w.full)
+		}
+	}
+
+	readers := make([]lag.Reader, 0, len(l.queries))
+	gone := 0
+	for _, q := range l.queries {
+		reader := q.reader()
+		if errors.Is(reader.Err, errGone) {
+			gone++
+			continue
+		}
+		readers = append(readers, reader)
+	}
+
+	err := l.searchErr
+	if err == nil && gone == len(l.found) {
+		err, l.searchAfter = noCheckpoint(l.URLOf("")), l.retryAfter
+	}
+	// If the location is itself a checkpoint, its query has this id and reports the error.
+	if _, isCheckpoint := l.found[""]; err != nil && (!isCheckpoint || gone > 0) {
+		readers = append(readers, lag.Reader{ID: l.ID(""), Kind: lag.Spark, Err: err})
+	}
+	return readers
+}
+
+// discover starts a search when one is due. It waits for the result only while
+// no checkpoint is known, or briefly if the last search failed.
+func (l *locationReader) discover(w waits) {
+	l.adoptSearch()
+	wait := w.brief
+	if l.searching == nil && time.Since(l.searchedAt) >= l.searchAfter {
+		if lag.ReasonOf(l.searchErr) != lag.Timeout {
+			wait = w.full
+		}
+		next := &search{store: l.Store, limit: l.queues.searches, base: l.Dir, url: l.URLOf("")}
+		l.searching = startTask(func() *search {
+			ctx, cancel := context.WithTimeout(w.life, searchTimeout)
+			defer cancel()
+			next.run(ctx)
+			return next
+		})
+	}
+	switch {
+	case l.searching == nil:
+	case len(l.found) == 0:
+		l.searching.wait(wait)
+		if !l.adoptSearch() && lag.ReasonOf(l.searchErr) != lag.Timeout {
+			l.searchErr = searchTimedOut(l.URLOf(""))
+		}
+	case l.searchErr != nil:
+		l.searching.wait(w.brief)
+		l.adoptSearch()
+	}
+}
+
+// adoptSearch takes the result of the search, and reports whether it had finished.
+// A search that failed may have missed checkpoints, so it removes none.
+func (l *locationReader) adoptSearch() bool {
+	if l.searching == nil || !l.searching.finished() {
+		return false
+	}
+	result := l.searching.result
+	l.searching, l.searchErr, l.searchedAt = nil, result.err, result.ended
+	l.retryAfter = min(searchRetry+time.Duration(result.folders)*searchRetryPerFolder, searchInterval)
+	l.searchAfter = searchInterval
+	if result.err != nil {
+		l.searchAfter = l.retryAfter
+	}
+
+	if result.err == nil {
+		clear(l.found)
+	}
+	for _, f := range result.found {
+		if _, known := l.found[f.idDir]; known || len(l.found) < maxCheckpoints {
+			l.found[f.idDir] = f
+		}
+	}
+	known := make(map[foundCheckpoint]*query, len(l.queries))
+	for _, q := range l.queries {
+		known[q.foundCheckpoint] = q
+	}
+	l.queries = nil
+	for _, f := range l.found {
+		if id := l.ID(f.idDir); l.options.KeepQuery(id) {
+			l.queries = append(l.queries, cmp.Or(known[f], l.newQuery(id, f)))
+		}
+	}
+	slices.SortFunc(l.queries, func(a, b *query) int { return cmp.Compare(a.id, b.id) })
+	return true
+}
+
+func (l *locationReader) newQuery(id string, f foundCheckpoint) *query {
+	return &query{foundCheckpoint: f, id: id, checkpoint: &checkpoint{
+		store:     l.Store,
+		dir:       l.Dir + f.dir,
+		url:       l.URLOf(f.dir),
+		keepTopic: l.options.KeepTopic,
+		files:     map[string]file{},
+	}}
 }

@@ -13,21 +13,26 @@ import (
 )
 
 const (
-	maxLogEntries = 100_000 // in offsets/ or commits/; Spark keeps about 100
-	maxSources    = 1000    // of one query
+	maxLogEntries  = 100_000 // in offsets/ or commits/; Spark keeps about 100
+	maxSources     = 1000    // of one query
+	maxSourceFiles = 1000    // in one source's folder
+
+	// rescanEvery is how many listings pass before the smallest scan is tried
+	// again, since a checkpoint that was too large for it may have shrunk.
+	rescanEvery = 50
 )
 
 // scanSizes are the page sizes tried for listing a checkpoint in one request.
 // The first fits Spark's default retention and takes in little of state/.
-var scanSizes = []int{256, maxPageSize}
+var scanSizes = []int{256, 1000}
 
 // batch is a file in offsets/ or commits/. The zero value stands for none.
 type batch struct {
-	entry
+	Entry
 	id int64
 }
 
-func (b batch) exists() bool { return b.name != "" }
+func (b batch) exists() bool { return b.Name != "" }
 
 // batchID accepts only whole numbers: temporary files, checksums and copies
 // lie beside the batches.
@@ -39,16 +44,22 @@ func batchID(name string) (int64, bool) {
 	return id, err == nil
 }
 
-// log is the batches in offsets/ or commits/, by rising number.
-type log []batch
+// IsBatchFile reports whether e is named like the file of a batch.
+func IsBatchFile(e Entry) bool {
+	_, ok := batchID(e.Name)
+	return ok && !e.IsDir
+}
+
+// batchLog is the batches in offsets/ or commits/, by rising number.
+type batchLog []batch
 
 // newLog picks the batches among the entries that begin with prefix.
-func newLog(entries []entry, prefix string) log {
-	l := make(log, 0, len(entries)/2)
+func newLog(entries []Entry, prefix string) batchLog {
+	l := make(batchLog, 0, len(entries)/2)
 	for _, e := range entries {
 		var inLog bool
-		e.name, inLog = strings.CutPrefix(e.name, prefix)
-		if id, ok := batchID(e.name); ok && inLog && !e.isDir {
+		e.Name, inLog = strings.CutPrefix(e.Name, prefix)
+		if id, ok := batchID(e.Name); ok && inLog && !e.IsDir {
 			l = append(l, batch{e, id})
 		}
 	}
@@ -56,15 +67,15 @@ func newLog(entries []entry, prefix string) log {
 	return l
 }
 
-// newest returns the newest batch but skip. Numbers may have gaps.
-func (l log) newest(skip int) batch {
+// newest returns the newest batch after skipping that many. Numbers may have gaps.
+func (l batchLog) newest(skip int) batch {
 	if len(l) <= skip {
 		return batch{}
 	}
 	return l[len(l)-1-skip]
 }
 
-func (l log) find(id int64) batch {
+func (l batchLog) find(id int64) batch {
 	if i, ok := slices.BinarySearchFunc(l, id, func(b batch, id int64) int { return cmp.Compare(b.id, id) }); ok {
 		return l[i]
 	}
@@ -73,17 +84,20 @@ func (l log) find(id int64) batch {
 
 // logs is a listing of one checkpoint.
 type logs struct {
-	offsets, commits log
-	metadata         entry // without a name if there is no such file
+	offsets, commits batchLog
+	metadata         Entry // without a name if there is no such file
 }
 
 // listLogs lists commits before offsets, so that a batch which commits
 // meanwhile does not look like a commit without a plan.
 func (c *checkpoint) listLogs(ctx context.Context) (logs, error) {
+	if c.listings++; c.listings%rescanEvery == 0 {
+		c.scanSize = 0
+	}
 	for ; c.scanSize < len(scanSizes); c.scanSize++ {
 		// commits/, metadata, offsets/, sources/ and state/ sort in this order.
 		// Some stores would skip the whole folder if told to start at "commits/".
-		entries, more, err := c.store.scan(ctx, c.dir, "commit", scanSizes[c.scanSize])
+		entries, more, err := c.store.Scan(ctx, c.dir, "commit", scanSizes[c.scanSize])
 		if errors.Is(err, errors.ErrUnsupported) {
 			continue
 		}
@@ -94,7 +108,7 @@ func (c *checkpoint) listLogs(ctx context.Context) (logs, error) {
 			continue
 		}
 		l := logs{offsets: newLog(entries, "offsets/"), commits: newLog(entries, "commits/")}
-		if i := slices.IndexFunc(entries, func(e entry) bool { return e.name == "metadata" }); i >= 0 {
+		if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == "metadata" }); i >= 0 {
 			l.metadata = entries[i]
 		}
 		return l, nil
@@ -112,27 +126,28 @@ func (c *checkpoint) listLogs(ctx context.Context) (logs, error) {
 	// These listings do not show the metadata file. It can only have changed
 	// if the checkpoint was wiped, and then the batch seen last is gone too.
 	newest := l.offsets.newest(0)
-	if newest != c.seen && (!c.seen.exists() || l.offsets.find(c.seen.id) != c.seen) {
+	if newest != c.lastPlanned && (!c.lastPlanned.exists() || l.offsets.find(c.lastPlanned.id) != c.lastPlanned) {
 		c.wipes++
 	}
-	c.seen, l.metadata = newest, entry{name: "metadata", modified: c.wipes}
+	c.lastPlanned, l.metadata = newest, Entry{Name: "metadata", Modified: c.wipes}
 	return l, nil
 }
 
-// passesOffsets reports whether a page is proof that no batch file follows it.
-func passesOffsets(page []entry) bool {
-	return len(page) > 0 && page[len(page)-1].name >= "offsets/:" && // ":" follows "9"
-		slices.IsSortedFunc(page, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+// passesOffsets reports whether a page is in order and reaches past the last
+// batch file in offsets/, so that the next page can hold none.
+func passesOffsets(page []Entry) bool {
+	return len(page) > 0 && page[len(page)-1].Name >= "offsets/:" && // ":" follows "9"
+		slices.IsSortedFunc(page, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // listFolder lists all of a folder in the checkpoint. One that is missing is empty.
-func (c *checkpoint) listFolder(ctx context.Context, folder string, limit int) ([]entry, error) {
-	entries, more, err := c.store.list(ctx, c.dir+folder, limit)
+func (c *checkpoint) listFolder(ctx context.Context, folder string, limit int) ([]Entry, error) {
+	entries, more, err := c.store.List(ctx, c.dir+folder, limit)
 	switch {
 	case lag.ReasonOf(err) == lag.NotFound:
 		return nil, nil
 	case more || len(entries) > limit:
-		return nil, faultf(lag.Invalid, "%s/%s has more than the limit of %d entries", c.url, folder, limit)
+		return nil, Faultf(lag.Invalid, "%s/%s has more than the limit of %d entries", c.url, folder, limit)
 	}
 	return entries, err
 }
@@ -146,10 +161,10 @@ func (l logs) rhythm() time.Duration {
 	gaps := make([]int64, 0, len(l.commits))
 	for i, commit := range l.commits {
 		if i > 0 {
-			gaps = append(gaps, commit.modified-l.commits[i-1].modified)
+			gaps = append(gaps, commit.Modified-l.commits[i-1].Modified)
 		}
 		if plan := l.offsets.find(commit.id); plan.exists() {
-			longest = max(longest, commit.modified-plan.modified)
+			longest = max(longest, commit.Modified-plan.Modified)
 		}
 	}
 	slices.Sort(gaps)

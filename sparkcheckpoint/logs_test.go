@@ -1,9 +1,9 @@
-package sparkcheckpoint
+package sparkcheckpoint_test
 
 import (
-	"fmt"
 	"testing"
-	"time"
+
+	"lag_exporter/sparkcheckpoint"
 )
 
 func TestOnlyChangedFilesAreFetched(t *testing.T) {
@@ -13,7 +13,7 @@ func TestOnlyChangedFilesAreFetched(t *testing.T) {
 			lists = 1
 		}
 		s := f.put(committed("", 950, 1050), numbered("state/0/%d.delta", 100)).source(t)
-		f.expectCost(t, s, 1+lists, 2) // with the walk and the metadata
+		f.expectCost(t, s, 1+lists, 2) // with the search and the metadata
 		f.expectCost(t, s, lists, 0)
 		f.put(files{"offsets/1051": v1(at("t", 10510))})
 		f.expectCost(t, s, lists, 1)
@@ -51,30 +51,15 @@ func TestNewestBatchIsFoundHoweverLongTheListing(t *testing.T) {
 	}
 }
 
-func TestUnorderedPageProvesNothing(t *testing.T) {
-	if passesOffsets([]entry{{name: "offsets/1"}, {name: "commits/1"}, {name: "state/0"}}) {
-		t.Error("an unordered page was taken as complete")
+func TestCheckpointThatShrinksCostsOneListAgain(t *testing.T) {
+	output := numbered("date=%d/part-0", 1000)
+	f := s3Fixture(t).put(committed("", 1, 1), output)
+	s := f.source(t)
+	expect(t, s, "q t/0=10")
+	f.expectCost(t, s, 2, 0)
+	f.delete(output)
+	for range sparkcheckpoint.RescanEvery {
+		expect(t, s, "q t/0=10")
 	}
-}
-
-func TestRhythm(t *testing.T) {
-	for _, test := range []struct {
-		name    string
-		batches [][2]int64 // planned and committed, in seconds
-		want    time.Duration
-	}{
-		{"too few commits", [][2]int64{{0, 1}, {60, 61}}, 0},
-		{"hourly trigger", [][2]int64{{0, 5}, {3600, 3605}, {7200, 7205}}, time.Hour},
-		{"one idle night", [][2]int64{{0, 1}, {10, 11}, {20, 21}, {40000, 40001}}, 10 * time.Second},
-		{"one long batch", [][2]int64{{0, 1}, {10, 11}, {20, 21}, {30, 630}}, 10 * time.Minute},
-	} {
-		var offsets, commits []entry
-		for id, times := range test.batches {
-			offsets = append(offsets, entry{name: fmt.Sprint(id), modified: times[0] * 1e9})
-			commits = append(commits, entry{name: fmt.Sprint(id), modified: times[1] * 1e9})
-		}
-		if got := (logs{offsets: newLog(offsets, ""), commits: newLog(commits, "")}).rhythm(); got != test.want {
-			t.Errorf("%s: the rhythm is %v, want %v", test.name, got, test.want)
-		}
-	}
+	f.expectCost(t, s, 1, 0)
 }

@@ -36,7 +36,7 @@ var (
 // each source. Spark puts each on one line; people also indent them.
 func parseOffsetLog(data []byte) (offsetLog, error) {
 	if bytes.HasPrefix(data, []byte{0xAC, 0xED, 0x00, 0x05}) {
-		return offsetLog{}, faultf(lag.Unsupported, "it is in Spark 2.0's Java serialization: only Spark 2.1 and later are supported")
+		return offsetLog{}, Faultf(lag.Unsupported, "it is in Spark 2.0's Java serialization: only Spark 2.1 and later are supported")
 	}
 	version, text, _ := strings.Cut(decodeText(data), "\n")
 	switch version = strings.ToLower(strings.TrimSpace(version)); {
@@ -45,7 +45,7 @@ func parseOffsetLog(data []byte) (offsetLog, error) {
 	case !versionPattern.MatchString(version):
 		return offsetLog{}, damaged("it does not begin with a version such as v1")
 	case version != "v1" && version != "v2":
-		return offsetLog{}, faultf(lag.Unsupported, "it has version %s: only v1 and v2 are supported", version)
+		return offsetLog{}, Faultf(lag.Unsupported, "it has version %s: only v1 and v2 are supported", version)
 	}
 
 	text, continuous, err := cutMetadata(text)
@@ -64,7 +64,7 @@ func parseOffsetLog(data []byte) (offsetLog, error) {
 			}
 		}
 		if i == maxSources {
-			return offsetLog{}, faultf(lag.Invalid, "it has more than the limit of %d sources", maxSources)
+			return offsetLog{}, Faultf(lag.Invalid, "it has more than the limit of %d sources", maxSources)
 		}
 		var value string
 		if value, text, err = cutValue(text); err != nil {
@@ -168,4 +168,4 @@ func decodeText(data []byte) string {
 	return strings.TrimSpace(lineEnds.Replace(string(text)))
 }
 
-func damaged(how string) error { return faultf(lag.Invalid, "the file is damaged: %s", how) }
+func damaged(how string) error { return Faultf(lag.Invalid, "the file is damaged: %s", how) }

@@ -120,11 +120,10 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add([]byte(v2("a:"+at("t", 1), "b:-", `c:{"logOffset":4}`)), []byte("\x0f"+at("t", 1)))
 	f.Add([]byte("v1\n\n"+at("t", 1)), []byte(metadata))
-	f.Add([]byte("\xac\xed\x00\x05"), []byte("<ListBucketResult>"+listedFile("1", 1)+"</ListBucketResult>"))
+	f.Add([]byte("\xac\xed\x00\x05"), []byte{})
 
 	f.Fuzz(func(t *testing.T, offsets, other []byte) {
 		parseQueryID(other)
-		_, _, _ = cutFiles(other, "")
 		log, err := parseOffsetLog(offsets)
 		if err != nil {
 			if _, ok := errors.AsType[*lag.Fault](err); !ok || len(err.Error()) > 200 {

@@ -33,8 +33,9 @@ func pair(planned, processed, initial map[string]kafkaOffsets) []span {
 	return spans
 }
 
-// beginnings returns the initial offsets that may be those of a source, or one
-// nil. Its id is only a hint: a source used twice has two ids and one folder.
+// beginnings returns the initial offsets that may belong to a source, or one nil
+// if none do. It matches by topics, and takes the source's id only as a hint: a
+// source that a query uses twice has two ids but one folder in sources/.
 func beginnings(id string, planned kafkaOffsets, initial map[string]kafkaOffsets) []kafkaOffsets {
 	var best []kafkaOffsets
 	for folder, offsets := range initial {
@@ -65,8 +66,8 @@ func hasTopicsOf(all, some kafkaOffsets) bool {
 	return true
 }
 
-// positions merges the sources. Where two read one partition the lower position
-// stands, and as numbers LogStart is below Unknown, which is below any offset.
+// positions merges the sources. Where two read one partition, the lower position
+// counts. LogStart sorts below Unknown, and Unknown below any offset.
 func positions(spans []span, keepTopic func(string) bool) []lag.Positions {
 	topics := map[string][]lag.Position{}
 	for _, s := range spans {

@@ -1,10 +1,11 @@
-// Package sparkcheckpoint finds Spark Structured Streaming checkpoints in S3 and
-// in local folders, and reads from them how far each query has got.
+// Package sparkcheckpoint finds Spark Structured Streaming checkpoints in a
+// [Store], and reads from them how far each query has got. Each kind of store is
+// a sub-package, and package stores chooses among them by a location's URL.
 //
 // A [Source] follows a set of [Location] values and reports each query as a
 // [lag.Reader] at its processed position: where Spark would resume if restarted
 // now. It only reads, and never logs. A checkpoint or location that cannot be
-// read is a reader with Err set to a [lag.Fault], and costs no other its numbers.
+// read is a reader with Err set to a [lag.Fault], and the others are not affected.
 package sparkcheckpoint
 
 import (
@@ -17,10 +18,6 @@ import (
 )
 
 const (
-	// How many checkpoints of one bucket, or of one local location, are read at once.
-	s3Parallelism     = 64
-	folderParallelism = 8
-
 	// briefWait is how long a Read waits for what ran out of time before. The
 	// work goes on, and once it succeeds it is waited for in full again.
 	briefWait = 300 * time.Millisecond
@@ -36,35 +33,33 @@ type Options struct {
 	// location that cannot be searched is reported whatever it says.
 	KeepQuery func(id string) bool
 	KeepTopic func(topic string) bool
-	// OnRequest is told of every "list" and "get" sent to a store, retries included.
-	OnRequest func(operation string)
 }
 
 // Source reads the checkpoints at and below some locations.
 type Source struct {
-	watches  []*watch
-	accounts map[S3Options]*s3Account
-	life     context.Context
-	stop     context.CancelFunc
+	locations []*locationReader
+	queues    map[Store]*queues
+	life      context.Context
+	stop      context.CancelFunc
 }
 
-// backend is a store and its queues. Checkpoints that hang and walks each have
-// their own, so that neither holds up the reading of the others.
-type backend struct {
-	store                store
-	reads, probes, walks slots
+// queues limit the requests to one store. Searches have their own queue, and so
+// have checkpoints that hung last time (probes), so that neither delays the reads.
+type queues struct {
+	reads, probes, searches semaphore
 }
 
-func newBackend(s store, parallelism int) *backend {
-	return &backend{s, make(slots, parallelism), make(slots, parallelism/2), make(slots, parallelism/2)}
+// waits holds the time limits of one Read.
+type waits struct {
+	full     context.Context // ends with the Read
+	brief    context.Context // ends sooner: the wait for what is known to hang
+	life     context.Context // ends with the Source
+	deadline time.Time       // of the work that the Read begins
 }
 
-// New checks the locations and returns their source. It touches no store.
-func New(locations []Location, opts Options) (*Source, error) {
-	locations, err := distinct(locations)
-	if err != nil {
-		return nil, err
-	}
+// New returns the source of the locations, and sends no request. No two of them
+// may give one id to different checkpoints.
+func New(locations []Location, opts Options) *Source {
 	keepAll := func(string) bool { return true }
 	if opts.KeepQuery == nil {
 		opts.KeepQuery = keepAll
@@ -72,36 +67,15 @@ func New(locations []Location, opts Options) (*Source, error) {
 	if opts.KeepTopic == nil {
 		opts.KeepTopic = keepAll
 	}
-	if opts.OnRequest == nil {
-		opts.OnRequest = func(string) {}
-	}
-
-	s := &Source{accounts: map[S3Options]*s3Account{}}
-	type bucket struct {
-		name    string
-		options S3Options
-	}
-	buckets := map[bucket]*backend{}
+	s := &Source{queues: map[Store]*queues{}}
 	for _, l := range locations {
-		at, _ := l.place() // distinct has checked it
-		key := bucket{at.bucket, l.S3}
-		if at.bucket == "" {
-			// Each has its own queues, since it may be a mount of its own.
-			buckets[key] = newBackend(folderStore{opts.OnRequest}, folderParallelism)
-		} else if buckets[key] == nil {
-			buckets[key] = newBackend(&s3Store{account: s.account(l.S3), bucket: at.bucket, onRequest: opts.OnRequest}, s3Parallelism)
+		if n := l.Store.Parallelism(); s.queues[l.Store] == nil {
+			s.queues[l.Store] = &queues{make(semaphore, n), make(semaphore, n/2), make(semaphore, n/2)}
 		}
-		s.watches = append(s.watches, &watch{location: l, dir: at.dir, backend: buckets[key], options: opts, finds: map[string]find{}})
+		s.locations = append(s.locations, &locationReader{Location: l, queues: s.queues[l.Store], options: opts, found: map[string]foundCheckpoint{}})
 	}
 	s.life, s.stop = context.WithCancel(context.Background())
-	return s, nil
-}
-
-func (s *Source) account(options S3Options) *s3Account {
-	if s.accounts[options] == nil {
-		s.accounts[options] = &s3Account{options: options}
-	}
-	return s.accounts[options]
+	return s
 }
 
 // Read returns a reader for each query, and one with Err set for each location
@@ -117,10 +91,10 @@ func (s *Source) Read(ctx context.Context) []lag.Reader {
 	brief, cancelBrief := context.WithTimeout(full, briefWait)
 	defer cancelBrief()
 
-	results := make([][]lag.Reader, len(s.watches))
+	results := make([][]lag.Reader, len(s.locations))
 	var wg sync.WaitGroup
-	for i, w := range s.watches {
-		wg.Go(func() { results[i] = w.read(round{full, brief, s.life, deadline}) })
+	for i, l := range s.locations {
+		wg.Go(func() { results[i] = l.read(waits{full, brief, s.life, deadline}) })
 	}
 	wg.Wait()
 
@@ -137,7 +111,7 @@ func (s *Source) Read(ctx context.Context) []lag.Reader {
 // Close ends the work under way and closes idle connections.
 func (s *Source) Close() {
 	s.stop()
-	for _, account := range s.accounts {
-		account.close()
+	for store := range s.queues {
+		store.Close()
 	}
 }

@@ -1,4 +1,4 @@
-package sparkcheckpoint
+package sparkcheckpoint_test
 
 import (
 	"context"
@@ -8,28 +8,31 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/stores"
 )
 
 func TestFiltersApplyBeforeAnythingIsFetched(t *testing.T) {
 	f := s3Fixture(t).put(queriesIn("a", "b"), files{"b/offsets/1": v1(at("t", 1), at("u", 2))})
-	s := f.sourceWith(t, Options{
+	s := f.sourceWith(t, sparkcheckpoint.Options{
 		KeepQuery: func(id string) bool { return id == "q/b" },
 		KeepTopic: func(topic string) bool { return topic == "u" },
 	})
 	f.expectCost(t, s, 4, 2)
 	expect(t, s, "q/b u/0=2")
-	expect(t, f.sourceWith(t, Options{KeepQuery: func(string) bool { return false }}), "")
+	expect(t, f.sourceWith(t, sparkcheckpoint.Options{KeepQuery: func(string) bool { return false }}), "")
 }
 
 func TestOverlappingLocationsGiveEachIDOnce(t *testing.T) {
 	f := s3Fixture(t).put(queriesIn("a"))
 	f.location.Name = ""
-	inner := Location{URL: "s3a://bucket/top/a/", S3: f.location.S3}
-	expect(t, f.sourceWith(t, Options{}, inner, f.location), "s3a://bucket/top/a t/0=10")
+	inner := stores.Location{URL: "s3a://bucket/top/a/", S3: f.location.S3}
+	expect(t, f.sourceWith(t, sparkcheckpoint.Options{}, inner, f.location), "s3a://bucket/top/a t/0=10")
 }
 
 // readWithin reads with a deadline and reports whether Read waited for it.
-func readWithin(t *testing.T, s *Source, timeout time.Duration) (got string, waited bool) {
+func readWithin(t *testing.T, s *sparkcheckpoint.Source, timeout time.Duration) (got string, waited bool) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	defer cancel()
@@ -38,13 +41,13 @@ func readWithin(t *testing.T, s *Source, timeout time.Duration) (got string, wai
 }
 
 func TestHungStoreCostsOnlyItselfAndOneFullWait(t *testing.T) {
-	for name, walked := range map[string]bool{"before the first walk": false, "after it": true} {
+	for name, searched := range map[string]bool{"before the first search": false, "after it": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f, other := s3Fixture(t).put(committed("", 1, 1)), s3Fixture(t).put(committed("", 2, 2))
 			other.location.Name = "other"
-			s := f.sourceWith(t, Options{}, other.location)
-			if walked {
+			s := f.sourceWith(t, sparkcheckpoint.Options{}, other.location)
+			if searched {
 				expect(t, s, "q t/0=10; other t/0=20")
 			}
 			heal := f.hang(always)
@@ -54,7 +57,7 @@ func TestHungStoreCostsOnlyItselfAndOneFullWait(t *testing.T) {
 			}
 			expectEventually(t, s, "q !timeout; other t/0=20")
 			start := time.Now()
-			if expect(t, s, "q !timeout; other t/0=20"); time.Since(start) > requestTimeout/2 {
+			if expect(t, s, "q !timeout; other t/0=20"); time.Since(start) > 5*time.Second {
 				t.Error("a store known to hang was waited for")
 			}
 			heal()
@@ -73,12 +76,12 @@ func TestSlowStoreIsWaitedForAgainOnceItHasAnswered(t *testing.T) {
 		t.Errorf("read %q, want a timeout", got)
 	}
 	f.on(func(http.ResponseWriter, *http.Request) bool {
-		time.Sleep(2 * briefWait)
+		time.Sleep(2 * sparkcheckpoint.BriefWait)
 		return false
 	})
 	heal()
 	s.Read(t.Context())
-	s.watches[0].queries[0].reading.wait(t.Context())
+	s.WaitForFirstQuery(t.Context())
 	expectEventually(t, s, "q t/0=10")
 }
 
@@ -118,7 +121,7 @@ func TestRequestsToABucketAreBounded(t *testing.T) {
 		}
 	}()
 	s.Read(ctx)
-	if n := len(s.watches[0].backend.reads); n != s3Parallelism || arrived.Load() != s3Parallelism {
+	if n := s.ReadsUnderWay(); n != s3Parallelism || arrived.Load() != s3Parallelism {
 		t.Errorf("%d checkpoints are being read with %d requests, want %d", n, arrived.Load(), s3Parallelism)
 	}
 }

@@ -11,54 +11,75 @@ import (
 	"lag_exporter/lag"
 )
 
-// maxFileSize leaves room for an offsets file of over half a million partitions.
-const maxFileSize = 16 << 20
+// MaxFileSize leaves room for an offsets file of over half a million partitions.
+const MaxFileSize = 16 << 20
 
-// The operations that [Options.OnRequest] is told of.
+// The operations under which a store counts its requests.
 const (
-	opList = "list"
-	opGet  = "get"
+	OpList = "list"
+	OpGet  = "get"
 )
 
-// A store holds checkpoints. Its paths are separated by slashes, and that of a
-// folder ends in one. Its failures are of type *lag.Fault.
-type store interface {
-	// list returns what lies directly in dir. It stops after about limit
-	// entries, and then reports that there are more.
-	list(ctx context.Context, dir string, limit int) (entries []entry, more bool, err error)
+// A Store holds checkpoints: a bucket, say, or a file system. Its paths are
+// separated by slashes, and a folder's path ends in one. Its errors are made by
+// [Faultf], and it is safe for concurrent use. Package storetest checks all this.
+type Store interface {
+	// List returns what lies directly in dir. It stops after about limit
+	// entries, and then reports that there are more. A missing folder is either
+	// empty or [lag.NotFound].
+	List(ctx context.Context, dir string, limit int) (entries []Entry, more bool, err error)
 
-	// scan returns, in one request and in name order, the first limit files at
+	// Scan returns, in one request and in name order, the first limit files at
 	// any depth below dir whose names sort after the given one. A store that
-	// cannot returns errors.ErrUnsupported.
-	scan(ctx context.Context, dir, after string, limit int) (entries []entry, more bool, err error)
+	// cannot do so returns [errors.ErrUnsupported].
+	Scan(ctx context.Context, dir, after string, limit int) (entries []Entry, more bool, err error)
 
-	get(ctx context.Context, file string) ([]byte, error)
+	// Get returns a file's content, read with [ReadFile].
+	Get(ctx context.Context, file string) ([]byte, error)
+
+	// Parallelism is how many checkpoints are read at once: 2 or more.
+	Parallelism() int
+
+	// Close releases idle connections.
+	Close()
 }
 
-// entry is a file or folder in a listing.
-type entry struct {
-	name     string // relative to the listed folder
-	isDir    bool
-	size     int64
-	modified int64 // Unix nanoseconds
-	etag     string
+// Address says where a location's URL leads.
+type Address struct {
+	Endpoint string // the server, if the settings name it and the URL does not
+	Volume   string // the part that gets a Store of its own, such as a bucket
+	Dir      string // the folder in that Store; empty for the top of a bucket
 }
 
-func (e entry) time() time.Time { return time.Unix(0, e.modified) }
+// Entry is a file or folder in a listing. A file is fetched again when its entry
+// changes. [Store.List] may leave out the size and time unless [IsBatchFile].
+type Entry struct {
+	Name     string // relative to the listed folder
+	IsDir    bool
+	Size     int64
+	Modified int64  // Unix nanoseconds
+	ETag     string // optional
+}
 
-// faultf keeps the message to one line, whatever a path or a server put in it.
-func faultf(reason lag.Reason, format string, args ...any) error {
+func (e Entry) time() time.Time { return time.Unix(0, e.Modified) }
+
+// Faultf returns a [*lag.Fault] whose message is one line, whatever a path or a
+// server put in it.
+func Faultf(reason lag.Reason, format string, args ...any) error {
 	message := strings.Join(strings.Fields(fmt.Sprintf(format, args...)), " ")
 	return &lag.Fault{Reason: reason, Err: errors.New(message)}
 }
 
-// errTooLarge is returned by readFile.
-var errTooLarge = faultf(lag.Invalid, "a file is larger than the limit of %d MiB", maxFileSize>>20)
+var errTooLarge = Faultf(lag.Invalid, "a file is larger than the limit of %d MiB", MaxFileSize>>20)
 
-func readFile(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxFileSize+1))
-	if len(data) > maxFileSize {
+// ReadFile reads all of r, and refuses more than [MaxFileSize].
+func ReadFile(r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxFileSize+1))
+	if len(data) > MaxFileSize {
 		return nil, errTooLarge
 	}
 	return data, err
 }
+
+// AsDir returns a folder's path with its final slash.
+func AsDir(path string) string { return strings.TrimSuffix(path, "/") + "/" }

@@ -35,10 +35,10 @@ func (t *task[T]) wait(ctx context.Context) {
 	}
 }
 
-// slots bounds how much runs at once.
-type slots chan struct{}
+// semaphore bounds how much runs at once.
+type semaphore chan struct{}
 
-func (s slots) acquire(ctx context.Context) bool {
+func (s semaphore) acquire(ctx context.Context) bool {
 	if ctx.Err() != nil {
 		return false
 	}
@@ -50,4 +50,4 @@ func (s slots) acquire(ctx context.Context) bool {
 	}
 }
 
-func (s slots) release() { <-s }
+func (s semaphore) release() { <-s }

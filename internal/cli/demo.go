@@ -10,7 +10,7 @@ import (
 	"lag_exporter/internal/cli/demo"
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/server"
-	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/stores"
 )
 
 func demoCommand(app *kingpin.Application) command {
@@ -37,7 +37,7 @@ func runDemo(ctx context.Context, e *env) error {
 	c := &config.Config{
 		Clusters: []config.Cluster{{
 			Servers:     simulation.Brokers(),
-			Checkpoints: []sparkcheckpoint.Location{{Name: "spark", URL: simulation.Checkpoints()}},
+			Checkpoints: []stores.Location{{Name: "spark", URL: simulation.Checkpoints()}},
 		}},
 		// Short, so that verdicts come within a minute.
 		Window: 15 * time.Second, Interval: time.Second,

@@ -19,7 +19,7 @@ import (
 	"lag_exporter/internal/cli/describe"
 	"lag_exporter/internal/server"
 	"lag_exporter/lag"
-	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/stores"
 )
 
 // describer is the describe command with its flags.
@@ -129,7 +129,7 @@ func narrow(c *server.Cluster, given []string) {
 	}
 	c.Kafka.Only = ids
 	c.KeepQuery = func(id string) bool { return slices.Contains(ids, id) }
-	c.Checkpoints = slices.DeleteFunc(slices.Clone(c.Checkpoints), func(l sparkcheckpoint.Location) bool {
+	c.Checkpoints = slices.DeleteFunc(slices.Clone(c.Checkpoints), func(l stores.Location) bool {
 		base := cmp.Or(l.Name, strings.TrimRight(strings.TrimSpace(l.URL), "/")) + "/"
 		return !slices.ContainsFunc(ids, func(id string) bool { return strings.HasPrefix(id+"/", base) })
 	})

@@ -14,7 +14,7 @@ import (
 
 	"lag_exporter/internal/server"
 	"lag_exporter/internal/testcluster"
-	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/stores"
 )
 
 // described returns the output of describe, with single spaces, and its exit code.
@@ -82,7 +82,7 @@ func TestDescribeOfOneGroupAsksNothingOfOthers(t *testing.T) {
 }
 
 func TestDescribeOfOneQuerySearchesOnlyItsLocation(t *testing.T) {
-	c := server.Cluster{Checkpoints: []sparkcheckpoint.Location{
+	c := server.Cluster{Checkpoints: []stores.Location{
 		{Name: "lake", URL: "/a"}, {Name: "lakeside", URL: "/b"}, {URL: "s3://bucket/jobs/"}, {URL: "s3://bucket/job"},
 	}}
 	narrow(&c, []string{"spark:lake", "s3://bucket/jobs/clicks"})

@@ -13,7 +13,7 @@ import (
 	"lag_exporter/internal/auth"
 	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
-	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/stores"
 )
 
 // Config is everything that a user can set.
@@ -62,9 +62,9 @@ type Cluster struct {
 	ClientConfig  string `yaml:"client_config"`
 	auth.Settings `yaml:",inline"`
 
-	Groups      setting.Filter             `yaml:"groups"`
-	Topics      setting.Filter             `yaml:"topics"`
-	Checkpoints []sparkcheckpoint.Location `yaml:"checkpoints"`
+	Groups      setting.Filter    `yaml:"groups"`
+	Topics      setting.Filter    `yaml:"topics"`
+	Checkpoints []stores.Location `yaml:"checkpoints"`
 
 	// Only Burrow's file sets these, one for each of its consumer modules.
 	KafkaGroups []setting.Filter `yaml:"-"` // if there are any, a group in Kafka must pass one too

@@ -8,7 +8,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"lag_exporter/internal/setting"
-	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/s3"
 )
 
 // Flags is the configuration as given on the command line and in the environment.
@@ -20,7 +20,7 @@ type Flags struct {
 	config  Config
 	cluster Cluster
 	listen  []string
-	s3      sparkcheckpoint.S3Options
+	s3      s3.Settings
 }
 
 // flag is a flag and the YAML key for the same setting.

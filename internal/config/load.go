@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"lag_exporter/internal/setting"
-	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/stores"
 )
 
 // Load returns the valid configuration that the parsed flags and their files
@@ -73,7 +73,7 @@ func (o *origins) complete(c *Config) error {
 			cluster.Checkpoints[i].S3 = o.flags.s3
 		}
 		c.Clusters = []Cluster{cluster}
-		if err := validateCheckpoint(&sparkcheckpoint.Location{URL: "s3://bucket", S3: o.flags.s3}); err != nil {
+		if err := (stores.Location{S3: o.flags.s3}).ValidateSettings(); err != nil {
 			return setting.Blame(theCluster+"checkpoints[0]", err)
 		}
 	}

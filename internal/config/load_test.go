@@ -128,6 +128,7 @@ func TestAnErrorNamesTheFlag(t *testing.T) {
 		"--kafka.server=lag:hunter2@127.0.0.1:1":               "--kafka.server: an address takes no user",
 		"--kafka.msk-cluster-arn=shop":                         `--kafka.msk-cluster-arn: "shop" is not`,
 		"--kafka.msk-cluster-arn=a --kafka.server=127.0.0.1:1": "--kafka.msk-cluster-arn: it finds the brokers",
+		"--spark.checkpoint=q=a --spark.checkpoint=q=b":        `--spark.checkpoint: the locations "a" and "b" would give their queries the same ids`,
 		"--s3.role-arn=reader":                                 "--s3.role-arn: ",
 		"--status.allowed-lag=-1":                              "--status.allowed-lag: give 0 or more",
 		"--web.listen-address=11001":                           `--web.listen-address: "11001" is not an address`,

@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"lag_exporter/internal/setting"
-	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/stores"
 )
 
 // Validate returns the first thing that is wrong, as a [*setting.Error]. It contacts nobody.
@@ -53,7 +53,7 @@ func (c *Cluster) validate() error {
 		setting.Require(len(c.Servers) > 0 || c.MSKClusterARN != "", "servers", "name a broker, such as broker1:9092"),
 		setting.Require(len(c.Servers) == 0 || c.MSKClusterARN == "", "msk_cluster_arn", "it finds the brokers, so give it or their addresses, not both"),
 		setting.Each("servers", c.Servers, validateServer),
-		setting.Each("checkpoints", c.Checkpoints, validateCheckpoint),
+		setting.Blame("checkpoints", stores.Validate(c.Checkpoints)),
 		setting.Each("zookeepers", c.ZooKeepers, validateZooKeeper),
 	)
 }
@@ -70,19 +70,6 @@ func validateServer(addr *string) error {
 func validateZooKeeper(z *ZooKeeper) error {
 	ok := len(z.Servers) > 0 && setting.Each("", z.Servers, validateServer) == nil
 	return setting.Require(ok, "servers", "name each ZooKeeper server as host:port, such as zookeeper1:2181")
-}
-
-func validateCheckpoint(l *sparkcheckpoint.Location) error {
-	// One at a time, to know which to blame.
-	store := func(key string, o sparkcheckpoint.S3Options) error {
-		return setting.Blame(key, sparkcheckpoint.Location{URL: "s3://bucket", S3: o}.Validate())
-	}
-	return cmp.Or(
-		store("s3.endpoint", sparkcheckpoint.S3Options{Endpoint: l.S3.Endpoint}),
-		store("s3.region", sparkcheckpoint.S3Options{Region: l.S3.Region}),
-		store("s3.role_arn", sparkcheckpoint.S3Options{RoleARN: l.S3.RoleARN}),
-		l.Validate(),
-	)
 }
 
 func (w *Web) validateListener(l *Listener) error {

@@ -18,7 +18,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"lag_exporter/internal/setting"
-	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/stores"
 )
 
 // maxSettings stops a small file from growing without bound through its aliases.
@@ -191,8 +191,8 @@ func parse(v reflect.Value, text string) (err error) {
 	switch to := v.Addr().Interface().(type) {
 	case **regexp.Regexp:
 		*to, err = setting.Pattern(text)
-	case *sparkcheckpoint.Location:
-		*to, err = sparkcheckpoint.ParseLocation(text)
+	case *stores.Location:
+		*to, err = stores.ParseLocation(text)
 	case encoding.TextUnmarshaler:
 		err = to.UnmarshalText([]byte(text))
 	case *time.Duration:

@@ -12,13 +12,14 @@ import (
 	"lag_exporter/kafka"
 	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/stores"
 )
 
 // Cluster is a cluster that is ready to be opened. Its checkpoints are not yet
 // among its sources, so that a command can narrow them or try them one by one.
 type Cluster struct {
 	collector.ClusterConfig
-	Checkpoints []sparkcheckpoint.Location
+	Checkpoints []stores.Location
 	KeepQuery   func(id string) bool
 }
 
@@ -61,7 +62,7 @@ func ClusterConfig(all *config.Config, i int, logger *slog.Logger) (Cluster, err
 func (c Cluster) Open() (*collector.Cluster, error) {
 	if len(c.Checkpoints) > 0 {
 		open := func(onRequest func(string)) (collector.Source, error) {
-			return sparkcheckpoint.New(c.Checkpoints, sparkcheckpoint.Options{KeepQuery: c.KeepQuery, KeepTopic: c.Kafka.KeepTopic, OnRequest: onRequest})
+			return stores.Open(c.Checkpoints, sparkcheckpoint.Options{KeepQuery: c.KeepQuery, KeepTopic: c.Kafka.KeepTopic}, onRequest)
 		}
 		c.Sources = append([]collector.SourceConfig{{Kind: lag.Spark, Name: "checkpoint", Noun: "checkpoint", Open: open}}, c.Sources...)
 	}

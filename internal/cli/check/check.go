@@ -19,6 +19,7 @@ import (
 	"lag_exporter/lag"
 	"lag_exporter/lag/words"
 	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/stores"
 )
 
 // Target is one cluster: as the user gave it, and as it would be collected.
@@ -240,8 +241,8 @@ func (t *trial) checkpoints(ctx context.Context) []lag.Reader {
 	return all
 }
 
-func (t *trial) queries(ctx context.Context, l sparkcheckpoint.Location, keep func(string) bool) []lag.Reader {
-	source, err := sparkcheckpoint.New([]sparkcheckpoint.Location{l}, sparkcheckpoint.Options{KeepQuery: keep, KeepTopic: t.Collected.Kafka.KeepTopic})
+func (t *trial) queries(ctx context.Context, l stores.Location, keep func(string) bool) []lag.Reader {
+	source, err := stores.Open([]stores.Location{l}, sparkcheckpoint.Options{KeepQuery: keep, KeepTopic: t.Collected.Kafka.KeepTopic}, nil)
 	if err != nil {
 		return []lag.Reader{{ID: l.URL, Err: err}}
 	}

@@ -21,7 +21,7 @@ import (
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/server"
 	"lag_exporter/internal/setting"
-	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/stores"
 )
 
 func TestMain(m *testing.M) {
@@ -151,7 +151,7 @@ func TestTheEnvironmentWinsOverTheFile(t *testing.T) {
 
 func TestFlagsAddCheckpointsAndWinOverTheFile(t *testing.T) {
 	flags := noFlags()
-	flags.Clusters[0].Checkpoints = []sparkcheckpoint.Location{{URL: "/checkpoints"}}
+	flags.Clusters[0].Checkpoints = []stores.Location{{URL: "/checkpoints"}}
 	if _, err := burrowconfig.Load("testdata", flags); err == nil || !strings.HasPrefix(err.Error(), "--kafka.cluster-name: ") {
 		t.Errorf("with two clusters: %v", err)
 	}

@@ -1,4 +1,4 @@
-package sparkcheckpoint
+package s3
 
 import (
 	"bytes"
@@ -16,17 +16,18 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"lag_exporter/lag"
+	"lag_exporter/sparkcheckpoint"
 )
 
 var (
-	errNotAListing = faultf(lag.Unsupported, "the answer is not an S3 listing: check the S3 endpoint")
+	errNotAListing = sparkcheckpoint.Faultf(lag.Unsupported, "the answer is not an S3 listing: check the S3 endpoint")
 	listingBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 )
 
 // takeFiles moves the files of a LIST answer to *files before the SDK decodes
 // the rest. A checkpoint lists some 200 files at every scrape, and decoding them
 // as general XML would be most of the exporter's work: see BenchmarkListing.
-func takeFiles(dir string, files *[]entry) func(*s3.Options) {
+func takeFiles(dir string, files *[]sparkcheckpoint.Entry) func(*s3.Options) {
 	take := func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
 		out, metadata, err := next.HandleDeserialize(ctx, in)
 		response, ok := out.RawResponse.(*smithyhttp.Response)
@@ -36,7 +37,7 @@ func takeFiles(dir string, files *[]entry) func(*s3.Options) {
 		body := listingBuffers.Get().(*bytes.Buffer)
 		defer listingBuffers.Put(body)
 		body.Reset()
-		_, err = body.ReadFrom(io.LimitReader(response.Body, maxFileSize))
+		_, err = body.ReadFrom(io.LimitReader(response.Body, sparkcheckpoint.MaxFileSize))
 		_ = response.Body.Close()
 		var rest []byte
 		if err == nil {
@@ -52,11 +53,11 @@ func takeFiles(dir string, files *[]entry) func(*s3.Options) {
 
 // cutFiles splits a listing of dir into its files and the XML around them. Tags
 // can be found by plain search because "<" is escaped wherever else it occurs.
-func cutFiles(listing []byte, dir string) (files []entry, rest []byte, err error) {
+func cutFiles(listing []byte, dir string) (files []sparkcheckpoint.Entry, rest []byte, err error) {
 	if !bytes.HasSuffix(bytes.TrimSpace(listing), []byte("</ListBucketResult>")) {
 		return nil, nil, errNotAListing
 	}
-	files = make([]entry, 0, len(listing)/200)
+	files = make([]sparkcheckpoint.Entry, 0, len(listing)/200)
 	for {
 		before, after, found := bytes.Cut(listing, []byte("<Contents>"))
 		rest = append(rest, before...)
@@ -68,16 +69,19 @@ func cutFiles(listing []byte, dir string) (files []entry, rest []byte, err error
 		name, inDir := strings.CutPrefix(html.UnescapeString(string(textAfter(contents, "<Key>"))), dir)
 		var modified time.Time
 		timeErr := modified.UnmarshalText(textAfter(contents, "<LastModified>"))
-		if found && inDir && (name == "" || strings.HasSuffix(name, "/")) {
-			continue // a marker that stands for a folder
+		if found && inDir && isFolderMarker(name) {
+			continue
 		}
 		size, sizeErr := strconv.ParseInt(string(textAfter(contents, "<Size>")), 10, 64)
 		if !found || !inDir || timeErr != nil || sizeErr != nil {
 			return nil, nil, errNotAListing
 		}
-		files = append(files, entry{name: name, size: size, modified: modified.UnixNano(), etag: string(textAfter(contents, "<ETag>"))})
+		files = append(files, sparkcheckpoint.Entry{Name: name, Size: size, Modified: modified.UnixNano(), ETag: string(textAfter(contents, "<ETag>"))})
 	}
 }
+
+// isFolderMarker reports whether a key is an empty object that stands for a folder.
+func isFolderMarker(name string) bool { return name == "" || strings.HasSuffix(name, "/") }
 
 func textAfter(xml []byte, tag string) []byte {
 	_, text, _ := bytes.Cut(xml, []byte(tag))

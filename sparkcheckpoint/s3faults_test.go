@@ -1,4 +1,4 @@
-package sparkcheckpoint
+package sparkcheckpoint_test
 
 import (
 	"fmt"

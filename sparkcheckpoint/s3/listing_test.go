@@ -1,4 +1,4 @@
-package sparkcheckpoint
+package s3
 
 import (
 	"fmt"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"lag_exporter/internal/testauth"
 )
 
 // listedFile is a file as S3 lists it.
@@ -35,14 +37,15 @@ func checkpointListing(dir string, version int) string {
 }
 
 // cannedStore answers every request with one body.
-func cannedStore(tb testing.TB, body string) (*s3Store, *s3.Client) {
+func cannedStore(tb testing.TB, body string) (*store, *s3.Client) {
 	tb.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) }))
 	tb.Cleanup(server.Close)
-	account := &s3Account{options: S3Options{Endpoint: server.URL}}
+	testauth.IsolateAWS(tb, server.URL)
+	account := &account{settings: Settings{Endpoint: server.URL}}
 	client, err := account.connect(tb.Context())
 	must(tb, err)
-	return &s3Store{account: account, bucket: "bucket", onRequest: func(string) {}}, client
+	return &store{account: account, bucket: "bucket", onRequest: func(string) {}}, client
 }
 
 func TestListingAgreesWithTheSDK(t *testing.T) {
@@ -51,24 +54,29 @@ func TestListingAgreesWithTheSDK(t *testing.T) {
 		content.WriteString(listedFile("d/"+key, i))
 	}
 	content.WriteString("\n<Contents>\n <Size>3</Size>\n <Owner><ID>o</ID></Owner>\n <Key>d/reordered</Key>\n <LastModified>2024-05-06T07:08:09Z</LastModified>\n</Contents>")
+	for _, tag := range []string{`<Contents xmlns="http://s3.amazonaws.com/doc/2006-03-01/">`, "<Contents >"} {
+		content.WriteString(strings.Replace(listedFile("d/other tag", 0), "<Contents>", tag, 1))
+	}
 	store, client := cannedStore(t, listing(content.String()+"<IsTruncated>true</IsTruncated><NextContinuationToken>n</NextContinuationToken>"))
 
 	want, err := client.ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: &store.bucket})
 	must(t, err)
-	got, more, err := store.scan(t.Context(), "d/", "", maxPageSize)
-	if err != nil || !more || len(got) != 6 || len(want.Contents) != 6 {
+	got, more, err := store.Scan(t.Context(), "d/", "", maxPageSize)
+	if err != nil || !more || len(got) != 8 || len(want.Contents) != 8 {
 		t.Fatalf("listed %+v, %t, %v", got, more, err)
 	}
 	for i, w := range want.Contents {
-		if g := got[i]; "d/"+g.name != *w.Key || g.size != *w.Size || !g.time().Equal(*w.LastModified) {
+		if g := got[i]; "d/"+g.Name != *w.Key || g.Size != *w.Size || g.Modified != w.LastModified.UnixNano() {
 			t.Errorf("listed %+v, want %q of %d bytes at %v", g, *w.Key, *w.Size, w.LastModified)
 		}
 	}
 }
 
 func TestFolderMarkersAreNoFiles(t *testing.T) {
-	got, _, err := cutFiles([]byte(listing(listedFile("d/", 0)+listedFile("d/offsets/", 0)+listedFile("d/offsets/1", 0))), "d/")
-	if err != nil || len(got) != 1 || got[0].name != "offsets/1" {
+	markers := listedFile("d/", 0) + listedFile("d/offsets/", 0)
+	store, _ := cannedStore(t, listing(markers+strings.ReplaceAll(markers, "<Contents>", "<Contents >")+listedFile("d/offsets/1", 0)))
+	got, _, err := store.Scan(t.Context(), "d/", "", maxPageSize)
+	if err != nil || len(got) != 1 || got[0].Name != "offsets/1" {
 		t.Errorf("listed %+v, %v", got, err)
 	}
 }
@@ -84,16 +92,27 @@ func TestListingCutShortIsAnError(t *testing.T) {
 
 func TestListingWithoutEndIsGivenUp(t *testing.T) {
 	store, _ := cannedStore(t, listing("<IsTruncated>true</IsTruncated><NextContinuationToken>n</NextContinuationToken>"))
-	if _, more, err := store.list(t.Context(), "d/", maxPageSize); !more || err != nil {
+	if _, more, err := store.List(t.Context(), "d/", maxPageSize); !more || err != nil {
 		t.Errorf("more is %t, %v", more, err)
 	}
+}
+
+// FuzzCutFiles holds that any answer gives an error, or files and no more XML than it had.
+func FuzzCutFiles(f *testing.F) {
+	f.Add([]byte(listing(listedFile("d/1", 1) + listedFile("d/a&amp;b/", 2))))
+	f.Fuzz(func(t *testing.T, answer []byte) {
+		files, rest, err := cutFiles(answer, "d/")
+		if err == nil && (len(rest) > len(answer) || len(files) > strings.Count(string(answer), "<Contents>")) {
+			t.Errorf("%q gave %+v and %q", answer, files, rest)
+		}
+	})
 }
 
 func BenchmarkListing(b *testing.B) {
 	store, client := cannedStore(b, checkpointListing("d/", 0))
 	b.Run("scan", func(b *testing.B) {
 		for b.Loop() {
-			_, _, err := store.scan(b.Context(), "d/", "", maxPageSize)
+			_, _, err := store.Scan(b.Context(), "d/", "", maxPageSize)
 			must(b, err)
 		}
 	})

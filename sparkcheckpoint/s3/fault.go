@@ -1,4 +1,4 @@
-package sparkcheckpoint
+package s3
 
 import (
 	"context"
@@ -16,20 +16,21 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"lag_exporter/lag"
+	"lag_exporter/sparkcheckpoint"
 )
 
-// s3Fault gives an SDK error its reason and a message without request ids or
+// requestFault gives an SDK error its reason and a message without request ids or
 // local ports, which would make one lasting fault look like many.
-func s3Fault(err error, operation, bucket, dir string) error {
+func requestFault(err error, operation, bucket, dir string) error {
 	reason, cause := explain(err)
 	if _, explained := errors.AsType[*lag.Fault](err); reason == lag.Denied && !explained {
-		if operation == opList {
+		if operation == sparkcheckpoint.OpList {
 			cause += ": allow s3:ListBucket on the bucket"
 		} else {
 			cause += ": allow s3:GetObject on these files, and kms:Decrypt if a KMS key encrypts them"
 		}
 	}
-	return faultf(reason, "%s s3://%s/%s: %s", operation, bucket, dir, cause)
+	return sparkcheckpoint.Faultf(reason, "%s s3://%s/%s: %s", operation, bucket, dir, cause)
 }
 
 func explain(err error) (lag.Reason, string) {
@@ -101,17 +102,17 @@ func (c explainedCredentials) Retrieve(ctx context.Context) (aws.Credentials, er
 	}
 	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
 		// The SDK's message quotes what the process printed, secrets included.
-		return credentials, faultf(lag.Unauthenticated, "the AWS profile's credential_process failed: run it to see why")
+		return credentials, sparkcheckpoint.Faultf(lag.Unauthenticated, "the AWS profile's credential_process failed: run it to see why")
 	}
 	reason, cause := explain(err)
 	if call, ok := errors.AsType[*smithy.OperationError](err); ok && call.ServiceID == sts.ServiceID {
 		if reason == lag.Denied {
 			cause += ": allow sts:" + call.OperationName + " on the role, and check its trust policy"
 		}
-		return credentials, faultf(reason, "assume the role: %s", cause)
+		return credentials, sparkcheckpoint.Faultf(reason, "assume the role: %s", cause)
 	}
 	if reason != lag.Timeout {
 		reason = lag.Unauthenticated
 	}
-	return credentials, faultf(reason, "no AWS credentials (%s): give the exporter a role, or set AWS_PROFILE or AWS_ACCESS_KEY_ID", cause)
+	return credentials, sparkcheckpoint.Faultf(reason, "no AWS credentials (%s): give the exporter a role, or set AWS_PROFILE or AWS_ACCESS_KEY_ID", cause)
 }

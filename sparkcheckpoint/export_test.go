@@ -1,0 +1,59 @@
+package sparkcheckpoint
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+)
+
+// The tests that use real stores are in package sparkcheckpoint_test, since the
+// stores import this one. This file holds what they need from inside it.
+
+const (
+	BriefWait, SearchInterval, SearchRetry = briefWait, searchInterval, searchRetry
+	MaxListings, RescanEvery               = maxListings, rescanEvery
+	Commit, Metadata                       = commit, metadata
+)
+
+var V1, V2, Began, At, ExpectMessage = v1, v2, began, at, expectMessage
+
+// AgeSearches makes the last search of each location older.
+func (s *Source) AgeSearches(by time.Duration) {
+	for _, l := range s.locations {
+		l.searchedAt = l.searchedAt.Add(-by)
+	}
+}
+
+// WaitForFirstQuery returns when the reading of the first query has ended.
+func (s *Source) WaitForFirstQuery(ctx context.Context) { s.locations[0].queries[0].reading.wait(ctx) }
+
+// ReadsUnderWay counts the checkpoints being read from the first store.
+func (s *Source) ReadsUnderWay() int { return len(s.locations[0].queues.reads) }
+
+const (
+	batchMetadata = `{"batchWatermarkMs":0,"batchTimestampMs":1700000000000,"conf":{"spark.sql.shuffle.partitions":"8"}}`
+	commit        = "v1\n" + `{"nextBatchWatermarkMs":0}`
+	metadata      = `{"id":"first"}`
+)
+
+func v1(sources ...string) string { return "v1\n" + batchMetadata + "\n" + strings.Join(sources, "\n") }
+func v2(sources ...string) string { return "v2" + v1(sources...)[2:] }
+func began(source string) string  { return "\x00v1\n" + source }
+
+// at is a Kafka offset for the first partitions of a topic.
+func at(topic string, offsets ...int) string {
+	partitions := make([]string, len(offsets))
+	for i, offset := range offsets {
+		partitions[i] = fmt.Sprintf(`"%d":%d`, i, offset)
+	}
+	return fmt.Sprintf(`{%q:{%s}}`, topic, strings.Join(partitions, ","))
+}
+
+func expectMessage(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
+		t.Errorf("the error is %q, want one line with %q", err, want)
+	}
+}

@@ -1,0 +1,125 @@
+// Package s3 reads checkpoints from Amazon S3 and from stores that speak its API.
+package s3
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"lag_exporter/internal/awsconfig"
+	"lag_exporter/lag"
+	"lag_exporter/sparkcheckpoint"
+)
+
+var bucketPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+// Settings override the AWS SDK's own.
+type Settings struct {
+	Endpoint string `yaml:"endpoint"` // URL of an S3-compatible store
+	Region   string `yaml:"region"`   // only the first guess: the store's answer corrects it
+	RoleARN  string `yaml:"role_arn"` // assumed with the SDK's credentials
+}
+
+func (s Settings) aws() awsconfig.Settings {
+	return awsconfig.Settings{Region: s.Region, RoleARN: s.RoleARN}
+}
+
+// Validate returns the first setting that is wrong, with its key.
+func (s Settings) Validate() error {
+	return cmp.Or(awsconfig.ValidateEndpoint(s.Endpoint), s.aws().Validate())
+}
+
+// Resolve takes the URL's host for the bucket, and its path for the prefix.
+func (s Settings) Resolve(url, host, path string) (sparkcheckpoint.Address, error) {
+	if bucketPattern.MatchString(host) {
+		return sparkcheckpoint.Address{Endpoint: s.Endpoint, Volume: host, Dir: sparkcheckpoint.AsDir(path)[1:]}, nil
+	}
+	if strings.Contains(url, "@") {
+		return sparkcheckpoint.Address{}, errors.New("an S3 location cannot hold credentials: write s3://BUCKET/PREFIX and set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	}
+	return sparkcheckpoint.Address{}, fmt.Errorf("the location %q names no bucket: write s3://BUCKET/PREFIX, and give a host as the S3 endpoint", url)
+}
+
+// Opener returns a function that opens the store of a bucket.
+func (s Settings) Opener(onRequest func(operation string)) func(bucket string) sparkcheckpoint.Store {
+	shared := &account{settings: s}
+	return func(bucket string) sparkcheckpoint.Store {
+		return &store{account: shared, bucket: bucket, onRequest: onRequest}
+	}
+}
+
+// account holds the credentials and connections of all buckets with the same settings.
+type account struct {
+	settings Settings
+
+	mu        sync.Mutex
+	client    *s3.Client
+	transport *http.Transport
+}
+
+// connect builds the client on first use, so that broken AWS settings cost only
+// the S3 locations and are read again until they work. It uses no network.
+func (a *account) connect(ctx context.Context) (*s3.Client, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.client != nil {
+		return a.client, nil
+	}
+	cfg, err := awsconfig.Load(ctx, a.settings.aws(),
+		config.WithDefaultRegion("us-east-1"),
+		config.WithHTTPClient(awshttp.NewBuildableClient()),
+		config.WithRetryer(newRetryer),
+	)
+	if err != nil {
+		return nil, sparkcheckpoint.Faultf(lag.Unauthenticated, "%v", err)
+	}
+	// The SDK's transport carries the proxy and AWS_CA_BUNDLE, but keeps only
+	// ten idle connections and cannot close them.
+	a.transport = cfg.HTTPClient.(*awshttp.BuildableClient).GetTransport()
+	a.transport.MaxIdleConns = 0
+	a.transport.MaxIdleConnsPerHost = 2 * parallelism
+
+	a.client = s3.NewFromConfig(cfg, func(o *s3.Options) {
+		if a.settings.Endpoint != "" {
+			o.BaseEndpoint = &a.settings.Endpoint
+		}
+		o.UsePathStyle = o.BaseEndpoint != nil // compatible stores seldom have a host name for each bucket
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		o.Credentials = explainedCredentials{cfg.Credentials.(*aws.CredentialsCache)}
+		o.HTTPClient = &http.Client{
+			Transport:     a.transport,
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		}
+	})
+	return a.client, nil
+}
+
+// newRetryer shortens the SDK's pauses, which alone could outlast a scrape.
+func newRetryer() aws.Retryer {
+	return retry.NewStandard(func(o *retry.StandardOptions) {
+		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
+			return rand.N(100 * time.Millisecond << attempt), nil
+		})
+	})
+}
+
+func (a *account) Close() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.transport != nil {
+		a.transport.CloseIdleConnections()
+	}
+}

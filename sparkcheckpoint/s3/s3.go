@@ -1,0 +1,148 @@
+package s3
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"path"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"lag_exporter/sparkcheckpoint"
+)
+
+const (
+	parallelism    = 64
+	requestTimeout = 10 * time.Second
+	maxPageSize    = 1000 // the most that S3 returns
+)
+
+// store is one bucket.
+type store struct {
+	*account
+	bucket    string
+	onRequest func(operation string)
+	region    atomic.Pointer[string] // set once the store has named the bucket's region
+}
+
+func (*store) Parallelism() int { return parallelism }
+
+func (s *store) List(ctx context.Context, dir string, limit int) ([]sparkcheckpoint.Entry, bool, error) {
+	var entries []sparkcheckpoint.Entry
+	input := s3.ListObjectsV2Input{Prefix: &dir, Delimiter: aws.String("/")}
+	// Pages are counted because a store may send empty ones without end.
+	for range limit/100 + 1 {
+		page, next, err := s.page(ctx, input)
+		if err != nil {
+			return nil, false, err
+		}
+		entries = append(entries, page...)
+		if next == nil {
+			return entries, false, nil
+		}
+		if len(entries) >= limit {
+			break
+		}
+		input.ContinuationToken = next
+	}
+	return entries, true, nil
+}
+
+func (s *store) Scan(ctx context.Context, dir, after string, limit int) ([]sparkcheckpoint.Entry, bool, error) {
+	if strings.HasSuffix(s.bucket, "--x-s3") { // directory buckets list in no order
+		return nil, false, errors.ErrUnsupported
+	}
+	entries, next, err := s.page(ctx, s3.ListObjectsV2Input{
+		Prefix:     &dir,
+		StartAfter: aws.String(dir + after),
+		MaxKeys:    aws.Int32(int32(min(limit, maxPageSize))),
+	})
+	return entries, next != nil, err
+}
+
+// page sends one LIST. The token for the next is nil after the last page.
+func (s *store) page(ctx context.Context, input s3.ListObjectsV2Input) (entries []sparkcheckpoint.Entry, next *string, err error) {
+	input.Bucket = &s.bucket
+	dir := *input.Prefix
+	err = s.call(ctx, sparkcheckpoint.OpList, dir, func(ctx context.Context, client *s3.Client, options func(*s3.Options)) error {
+		out, err := client.ListObjectsV2(ctx, &input, options, takeFiles(dir, &entries))
+		if err != nil {
+			return err
+		}
+		// takeFiles leaves to the SDK any file whose tag is not plain <Contents>.
+		for _, f := range out.Contents {
+			if name := strings.TrimPrefix(aws.ToString(f.Key), dir); !isFolderMarker(name) {
+				entries = append(entries, sparkcheckpoint.Entry{Name: name, Size: aws.ToInt64(f.Size), Modified: aws.ToTime(f.LastModified).UnixNano(), ETag: aws.ToString(f.ETag)})
+			}
+		}
+		for _, p := range out.CommonPrefixes {
+			if name := strings.TrimSuffix(strings.TrimPrefix(aws.ToString(p.Prefix), dir), "/"); name != "" {
+				entries = append(entries, sparkcheckpoint.Entry{Name: name, IsDir: true})
+			}
+		}
+		if aws.ToBool(out.IsTruncated) {
+			next = cmp.Or(out.NextContinuationToken, new(string))
+		}
+		return nil
+	})
+	return entries, next, err
+}
+
+func (s *store) Get(ctx context.Context, file string) (data []byte, err error) {
+	// A fault names the folder, so that it reads the same from batch to batch.
+	dir, _ := path.Split(file)
+	err = s.call(ctx, sparkcheckpoint.OpGet, dir, func(ctx context.Context, client *s3.Client, options func(*s3.Options)) error {
+		out, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: &file}, options)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = out.Body.Close() }()
+		data, err = sparkcheckpoint.ReadFile(out.Body)
+		return err
+	})
+	return data, err
+}
+
+// call sends a request, and once more if the bucket lies in another region.
+func (s *store) call(ctx context.Context, operation, dir string, send func(context.Context, *s3.Client, func(*s3.Options)) error) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	client, err := s.connect(ctx)
+	if err != nil {
+		return err
+	}
+	var asked string
+	options := func(o *s3.Options) {
+		o.Region = cmp.Or(aws.ToString(s.region.Load()), o.Region)
+		o.HTTPClient = countedClient{o.HTTPClient, func() { s.onRequest(operation) }}
+		asked = o.Region
+	}
+	err = send(ctx, client, options)
+	if answer, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
+		if region := answer.Response.Header.Get("X-Amz-Bucket-Region"); region != "" && region != asked {
+			s.region.Store(&region)
+			err = send(ctx, client, options)
+		}
+	}
+	if err != nil {
+		return requestFault(err, operation, s.bucket, dir)
+	}
+	return nil
+}
+
+// countedClient counts below the SDK's retries, as the bill does.
+type countedClient struct {
+	s3.HTTPClient
+	count func()
+}
+
+func (c countedClient) Do(r *http.Request) (*http.Response, error) {
+	c.count()
+	return c.HTTPClient.Do(r)
+}
