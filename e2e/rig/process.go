@@ -51,6 +51,7 @@ func (c Command) Start(t testing.TB) *Process {
 		"HOME=" + cmd.Dir,
 		"LANG=C.UTF-8",
 		"AWS_EC2_METADATA_DISABLED=true",
+		"AWS_ENDPOINT_URL_STS=http://127.0.0.1:1",
 		"AWS_ACCESS_KEY_ID=" + AccessKey,
 		"AWS_SECRET_ACCESS_KEY=" + SecretKey,
 		"AWS_REGION=" + Region,
