@@ -70,15 +70,15 @@ func (s *Settings) checkUnused() error {
 	hasUser := s.SASL.Username != "" || s.SASL.Password.IsSet()
 	switch {
 	case hasUser && m == "":
-		return setting.Blamef("sasl.mechanism", "a user name or password needs one, such as PLAIN or SCRAM-SHA-512")
+		return setting.Errorf("sasl.mechanism", "a user name or password needs one, such as PLAIN or SCRAM-SHA-512")
 	case hasUser && m == MSKIAM:
-		return setting.Blamef("sasl.mechanism", "%s uses AWS credentials; remove the user name and password", m)
+		return setting.Errorf("sasl.mechanism", "%s uses AWS credentials; remove the user name and password", m)
 	case (oauth.TokenURL != "" || oauth.CAFile != "" || len(oauth.Scopes)+len(oauth.Extensions) > 0) && m != OAuthBearer:
-		return setting.Blamef("sasl.mechanism", "the OAuth settings need %s", OAuthBearer)
+		return setting.Errorf("sasl.mechanism", "the OAuth settings need %s", OAuthBearer)
 	case s.SASL.Kerberos != Kerberos{} && m != GSSAPI:
-		return setting.Blamef("sasl.mechanism", "the Kerberos settings need %s", GSSAPI)
+		return setting.Errorf("sasl.mechanism", "the Kerberos settings need %s", GSSAPI)
 	case s.SASL.AWS != AWS{} && m != MSKIAM && s.MSKClusterARN == "":
-		return setting.Blamef("sasl.mechanism", "the AWS settings need %s, or the ARN of an MSK cluster", MSKIAM)
+		return setting.Errorf("sasl.mechanism", "the AWS settings need %s, or the ARN of an MSK cluster", MSKIAM)
 	}
 	return nil
 }

@@ -54,29 +54,29 @@ func (s *SASL) readKerberos() (login, error) {
 	k := &s.Kerberos
 	conf, err := readKrb5(cmp.Or(k.ConfigFile, os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf"))
 	if err != nil {
-		return nil, setting.Blame("sasl.kerberos.config_file", err)
+		return nil, setting.WithKey("sasl.kerberos.config_file", err)
 	}
 	// Active Directory does not answer FAST negotiation.
 	noFAST := client.DisablePAFXFAST(true)
 	if k.CacheFile != "" {
 		cache := new(credentials.CCache)
 		err := readBinary(k.CacheFile, "a ticket cache", cache.Unmarshal)
-		return func() (*client.Client, error) { return client.NewFromCCache(cache, conf, noFAST) }, setting.Blame("sasl.kerberos.cache_file", err)
+		return func() (*client.Client, error) { return client.NewFromCCache(cache, conf, noFAST) }, setting.WithKey("sasl.kerberos.cache_file", err)
 	}
 
 	user, realm, _ := strings.Cut(s.Username, "@")
 	realm = cmp.Or(realm, k.Realm, conf.LibDefaults.DefaultRealm)
 	switch {
 	case user == "":
-		return nil, setting.Blamef("sasl.username", "%s needs a principal, such as lag@EXAMPLE.COM", GSSAPI)
+		return nil, setting.Errorf("sasl.username", "%s needs a principal, such as lag@EXAMPLE.COM", GSSAPI)
 	case realm == "":
-		return nil, setting.Blamef("sasl.kerberos.realm", "neither the principal nor the Kerberos configuration names a realm; give one")
+		return nil, setting.Errorf("sasl.kerberos.realm", "neither the principal nor the Kerberos configuration names a realm; give one")
 	case k.KeytabFile != "":
 		keys := keytab.New()
 		err := readBinary(k.KeytabFile, "a keytab", keys.Unmarshal)
-		return func() (*client.Client, error) { return client.NewWithKeytab(user, realm, keys, conf, noFAST), nil }, setting.Blame("sasl.kerberos.keytab_file", err)
+		return func() (*client.Client, error) { return client.NewWithKeytab(user, realm, keys, conf, noFAST), nil }, setting.WithKey("sasl.kerberos.keytab_file", err)
 	case !s.Password.IsSet():
-		return nil, setting.Blamef("sasl.kerberos.keytab_file", "%s needs a keytab, a ticket cache or a password", GSSAPI)
+		return nil, setting.Errorf("sasl.kerberos.keytab_file", "%s needs a keytab, a ticket cache or a password", GSSAPI)
 	}
 	secret, err := password{"sasl.password", s.Password}.read()
 	return func() (*client.Client, error) { return client.NewWithPassword(user, realm, secret, conf, noFAST), nil }, err

@@ -33,17 +33,17 @@ func newAccount(s *Settings, servers []string) (*account, error) {
 		settings.Region = cmp.Or(settings.Region, match[1])
 	}
 	if s.MSKClusterARN != "" && (err != nil || cluster.Service != "kafka") {
-		return nil, setting.Blamef("msk_cluster_arn", "%q is not a cluster's ARN; write it as arn:aws:kafka:REGION:ACCOUNT:cluster/NAME/UUID", s.MSKClusterARN)
+		return nil, setting.Errorf("msk_cluster_arn", "%q is not a cluster's ARN; write it as arn:aws:kafka:REGION:ACCOUNT:cluster/NAME/UUID", s.MSKClusterARN)
 	}
 	if err := settings.Validate(); err != nil {
-		return nil, setting.Blame("sasl.aws", err)
+		return nil, setting.WithKey("sasl.aws", err)
 	}
 	cfg, err := awsconfig.Load(context.Background(), settings)
 	if err != nil {
-		return nil, setting.Blame("sasl.aws.profile", err)
+		return nil, setting.WithKey("sasl.aws.profile", err)
 	}
 	if cfg.Region == "" {
-		return nil, setting.Blamef("sasl.aws.region", "the brokers' names do not tell the region; give it, or set AWS_REGION")
+		return nil, setting.Errorf("sasl.aws.region", "the brokers' names do not tell the region; give it, or set AWS_REGION")
 	}
 	return &account{cfg}, nil
 }

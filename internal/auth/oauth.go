@@ -36,7 +36,7 @@ func newOAuth(s *SASL, secret func() string, logger *slog.Logger) (sasl.Mechanis
 	// The URL is not quoted, since it may hold a password.
 	u, err := url.Parse(s.OAuth.TokenURL)
 	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" || u.User != nil {
-		return nil, setting.Blamef("sasl.oauth.token_url", "give a URL without a user or password, such as https://login.example.com/token")
+		return nil, setting.Errorf("sasl.oauth.token_url", "give a URL without a user or password, such as https://login.example.com/token")
 	}
 	roots, err := rotating(func() (*x509.CertPool, error) {
 		return readRoots(source{key: "sasl.oauth.ca_file", file: s.OAuth.CAFile}, password{"sasl.oauth.ca_password", s.OAuth.CAPassword})

@@ -23,9 +23,9 @@ func (s *SASL) mechanism(account *account, logger *slog.Logger) (sasl.Mechanism,
 	}
 	switch {
 	case s.Username == "":
-		return nil, setting.Blamef("sasl.username", "%s needs a user name or client id", s.Mechanism)
+		return nil, setting.Errorf("sasl.username", "%s needs a user name or client id", s.Mechanism)
 	case !s.Password.IsSet():
-		return nil, setting.Blamef("sasl.password", "%s needs a password or client secret", s.Mechanism)
+		return nil, setting.Errorf("sasl.password", "%s needs a password or client secret", s.Mechanism)
 	}
 	secret, err := rotating(password{"sasl.password", s.Password}.read, logger)
 	if err != nil {
@@ -42,5 +42,5 @@ func (s *SASL) mechanism(account *account, logger *slog.Logger) (sasl.Mechanism,
 	case OAuthBearer:
 		return newOAuth(s, secret, logger)
 	}
-	return nil, setting.Blame("sasl.mechanism", unknownMechanism(string(s.Mechanism)))
+	return nil, setting.WithKey("sasl.mechanism", unknownMechanism(string(s.Mechanism)))
 }

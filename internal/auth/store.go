@@ -34,14 +34,14 @@ type password struct {
 
 func (p password) read() (string, error) {
 	text, err := p.Read()
-	return text, setting.Blame(p.key, err)
+	return text, setting.WithKey(p.key, err)
 }
 
 func (p password) wrong(what string) error {
 	if !p.IsSet() {
-		return setting.Blamef(p.key, "%s needs a password", what)
+		return setting.Errorf(p.key, "%s needs a password", what)
 	}
-	return setting.Blamef(p.key, "the password does not open %s", what)
+	return setting.Errorf(p.key, "the password does not open %s", what)
 }
 
 // store is what a PEM, PKCS12 or JKS file holds.
@@ -56,7 +56,7 @@ func (s source) open(storePassword password, keyPassword *password) (*store, err
 	data, err := []byte(s.text), error(nil)
 	if s.file != "" {
 		if data, err = setting.ReadFile(s.file); err != nil {
-			return nil, setting.Blame(s.key, err)
+			return nil, setting.WithKey(s.key, err)
 		}
 	}
 	found := &store{}
@@ -69,10 +69,10 @@ func (s source) open(storePassword password, keyPassword *password) (*store, err
 	case bytes.HasPrefix(data, []byte{0x30}):
 		err = found.readPKCS12(s, data, storePassword)
 	default:
-		return nil, setting.Blamef(s.key, "%s is not PEM, PKCS12 or JKS", s)
+		return nil, setting.Errorf(s.key, "%s is not PEM, PKCS12 or JKS", s)
 	}
-	if _, blamed := errors.AsType[*setting.Error](err); err != nil && !blamed {
-		err = setting.Blamef(s.key, "%s: %w", s, err)
+	if _, hasKey := errors.AsType[*setting.Error](err); err != nil && !hasKey {
+		err = setting.Errorf(s.key, "%s: %w", s, err)
 	}
 	return found, err
 }

@@ -82,7 +82,7 @@ func readRoots(from source, p password) (*x509.CertPool, error) {
 		return nil, err
 	}
 	if len(store.certs) == 0 {
-		return nil, setting.Blamef(from.key, "%s holds no certificate", from)
+		return nil, setting.Errorf(from.key, "%s holds no certificate", from)
 	}
 	return poolOf(store.certs), nil
 }
@@ -94,7 +94,7 @@ func (t TLS) identity() ([]tls.Certificate, error) {
 	case !certFrom.isSet() && !keyFrom.isSet():
 		return nil, nil
 	case !certFrom.isSet():
-		return nil, setting.Blamef(certFrom.key, "a key needs its certificate")
+		return nil, setting.Errorf(certFrom.key, "a key needs its certificate")
 	}
 	storePassword, keyPassword := password{"tls.cert_password", t.CertPassword}, password{"tls.key_password", t.KeyPassword}
 	if !keyPassword.IsSet() && storePassword.IsSet() {
@@ -112,11 +112,11 @@ func (t TLS) identity() ([]tls.Certificate, error) {
 		store.key = keys.key
 	}
 	if store.key == nil {
-		return nil, setting.Blamef(keyFrom.key, "%s holds no private key; give the file that does", cmp.Or(keyFrom.file, certFrom.String()))
+		return nil, setting.Errorf(keyFrom.key, "%s holds no private key; give the file that does", cmp.Or(keyFrom.file, certFrom.String()))
 	}
 	chain := store.chain()
 	if chain == nil {
-		return nil, setting.Blame(certFrom.key, errors.New(certFrom.String()+" holds no certificate that belongs to the key"))
+		return nil, setting.WithKey(certFrom.key, errors.New(certFrom.String()+" holds no certificate that belongs to the key"))
 	}
 	return []tls.Certificate{{Certificate: chain, PrivateKey: store.key}}, nil
 }

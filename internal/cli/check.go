@@ -39,19 +39,14 @@ func checkCommand(app *kingpin.Application) command {
 			return err
 		}
 		report := check.Report{{Verdict: check.OK, Subject: "configuration", Text: "valid"}}
-		var targets []check.Target
-		for i := range c.Clusters {
-			collected, err := server.ClusterConfig(c, i, e.logger)
-			if err != nil {
-				return err
-			}
-			targets = append(targets, check.Target{Settings: &c.Clusters[i], Shard: c.Shard, Collected: collected, Timeout: *timeout})
-		}
+		clusters, err := server.Clusters(c, e.logger)
 		switch {
+		case err != nil:
+			return err
 		case oneGroup:
-			report = append(report, check.Group(ctx, targets, *group)...)
+			report = append(report, check.Group(ctx, clusters, *timeout, *group)...)
 		case !*offline:
-			report = append(report, check.All(ctx, targets)...)
+			report = append(report, check.All(ctx, clusters, *timeout)...)
 		}
 		if _, err := fmt.Fprint(e.stdout, report); err != nil || !report.Failed() {
 			return err

@@ -95,18 +95,18 @@ func (d *describer) open(ctx context.Context, e *env) (clusters []*collector.Clu
 	if e.logger.Enabled(ctx, slog.LevelDebug) {
 		logger = e.logger
 	}
-	for i, c := range all.Clusters {
+	configured, err := server.Clusters(all, logger)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range configured {
 		if d.cluster != "" && c.Name != d.cluster {
 			continue
 		}
-		collected, err := server.ClusterConfig(all, i, logger)
-		if err != nil {
-			return clusters, err
-		}
 		if len(d.Groups) > 0 {
-			narrow(&collected, d.Groups)
+			narrow(&c, d.Groups)
 		}
-		cluster, err := collected.Open()
+		cluster, err := c.Open()
 		if err != nil {
 			return clusters, err
 		}
@@ -122,7 +122,7 @@ func (d *describer) open(ctx context.Context, e *env) (clusters []*collector.Clu
 func narrow(c *server.Cluster, given []string) {
 	ids := slices.Clone(given)
 	for _, id := range given {
-		// A query has this prefix only beside the group whose id it shares.
+		// A query gets its prefix only if a group has the same id, so that group is read too.
 		if query, ok := collector.CutPrefix(lag.Spark, id); ok {
 			ids = append(ids, query)
 		}

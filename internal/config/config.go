@@ -8,6 +8,8 @@
 package config
 
 import (
+	"errors"
+	"fmt"
 	"time"
 
 	"lag_exporter/internal/auth"
@@ -42,10 +44,10 @@ type Config struct {
 
 // NameSetting puts the user's name for a setting in front of a [*setting.Error] about it.
 func (c *Config) NameSetting(err error) error {
-	if c.Origin == nil {
-		return err
+	if wrong, ok := errors.AsType[*setting.Error](err); ok && c.Origin != nil {
+		return fmt.Errorf("%s: %w", c.Origin(wrong.Key), wrong.Err)
 	}
-	return setting.Spell(err, c.Origin)
+	return err
 }
 
 // Default returns the settings that hold unless a user gives others. It has no cluster.

@@ -20,8 +20,9 @@ func (f *Flags) Load() (*Config, error) {
 	}
 	o := &origins{flags: f, file: file{path: f.file}, properties: map[string]string{}}
 	if f.file != "" {
+		c.Origin = o.file.name
 		if err := o.file.read(&c); err != nil {
-			return nil, err
+			return nil, c.NameSetting(err)
 		}
 		if err := o.overlap(); err != nil {
 			return nil, err
@@ -74,7 +75,7 @@ func (o *origins) complete(c *Config) error {
 		}
 		c.Clusters = []Cluster{cluster}
 		if err := (stores.Location{S3: o.flags.s3}).ValidateSettings(); err != nil {
-			return setting.Blame(theCluster+"checkpoints[0]", err)
+			return setting.WithKey(theCluster+"checkpoints[0]", err)
 		}
 	}
 	for i := range c.Clusters {
@@ -100,7 +101,7 @@ func (o *origins) addClientConfig(key string, c *Cluster) error {
 		o.properties[setting.Join(key, inner)] = name
 	}
 	if _, hasKey := errors.AsType[*setting.Error](err); hasKey {
-		return setting.Blame(key, err)
+		return setting.WithKey(key, err)
 	}
 	return err // it names the property
 }

@@ -43,7 +43,7 @@ var (
 func applyClientConfig(c *Cluster) (map[string]string, error) {
 	text, err := setting.ReadText(c.ClientConfig)
 	if err != nil {
-		return nil, setting.Blame("client_config", err)
+		return nil, setting.WithKey("client_config", err)
 	}
 	if strings.TrimSpace(text) == "" { // a failed mount leaves an empty file, which would silently mean plaintext
 		return nil, fmt.Errorf("%s: the file is empty", c.ClientConfig)
@@ -234,6 +234,6 @@ func (p *clientConfig) set(key string, setting any, names ...string) {
 	}
 }
 
-func (p *clientConfig) fail(blamed property, format string, args ...any) {
-	p.err = cmp.Or(p.err, fmt.Errorf("%s: %s: %s", p.path, blamed.name, fmt.Sprintf(format, args...)))
+func (p *clientConfig) fail(wrong property, format string, args ...any) {
+	p.err = cmp.Or(p.err, fmt.Errorf("%s: %s: %s", p.path, wrong.name, fmt.Sprintf(format, args...)))
 }

@@ -43,6 +43,11 @@ func TestTheReferenceHasEveryKeyBesideItsFlag(t *testing.T) {
 		case typ.Kind() == reflect.Slice && typ.Elem().Kind() == reflect.Struct:
 			walk(setting.Index(key, 0), typ.Elem())
 		case typ.Kind() == reflect.Struct && typ != reflect.TypeFor[setting.Secret]():
+			for field := range typ.Fields() {
+				if field.Tag.Get("yaml") == "" {
+					t.Errorf("%s.%s has no yaml tag", typ, field.Name)
+				}
+			}
 			for inner, field := range fieldsOf(typ) {
 				walk(setting.Join(key, inner), field.Type)
 			}

@@ -79,7 +79,7 @@ func (c *Config) validateRule(r *Rule) error {
 			setting.Require(utf8.ValidString(r.Labels[name]), "", "the value is not UTF-8"),
 		)
 		if err != nil {
-			return setting.Blame(setting.Join("labels", name), err)
+			return setting.WithKey(setting.Join("labels", name), err)
 		}
 	}
 	return cmp.Or(

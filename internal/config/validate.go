@@ -24,6 +24,7 @@ func (c *Config) Validate() error {
 		setting.Each("web.listeners", c.Web.Listeners, c.Web.validateListener),
 		c.validateClusters(),
 		setting.Each("group_settings", c.Rules, c.validateRule),
+		setting.Each("notifiers", c.Notifiers, func(n *Notifier) error { return new(n.WithDefaults()).validate() }),
 		setting.Require(c.CloudWatch.ClusterName == "" || len(c.Clusters) == 1 && c.Clusters[0].Name == "",
 			"cloudwatch.cluster_name", "CloudWatch gets a named cluster under that name; keep one of the two"),
 	)
@@ -53,7 +54,7 @@ func (c *Cluster) validate() error {
 		setting.Require(len(c.Servers) > 0 || c.MSKClusterARN != "", "servers", "name a broker, such as broker1:9092"),
 		setting.Require(len(c.Servers) == 0 || c.MSKClusterARN == "", "msk_cluster_arn", "it finds the brokers, so give it or their addresses, not both"),
 		setting.Each("servers", c.Servers, validateServer),
-		setting.Blame("checkpoints", stores.Validate(c.Checkpoints)),
+		setting.WithKey("checkpoints", stores.Validate(c.Checkpoints)),
 		setting.Each("zookeepers", c.ZooKeepers, validateZooKeeper),
 	)
 }
@@ -75,7 +76,7 @@ func validateZooKeeper(z *ZooKeeper) error {
 func (w *Web) validateListener(l *Listener) error {
 	_, port, err := net.SplitHostPort(l.Address)
 	if err != nil || !isPort(port, 0) {
-		return setting.Blamef("address", "%q is not an address; write it as :11001 or 127.0.0.1:11001", l.Address)
+		return setting.Errorf("address", "%q is not an address; write it as :11001 or 127.0.0.1:11001", l.Address)
 	}
 	first := slices.IndexFunc(w.Listeners, func(other Listener) bool { return other.Address == l.Address })
 	return cmp.Or(

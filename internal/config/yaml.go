@@ -58,7 +58,7 @@ func (f *file) read(c *Config) error {
 		return fmt.Errorf("%s:%d: a second document starts here; remove the --- above it", f.path, second.Content[0].Line)
 	}
 	f.lines = map[string]int{"": document.Content[0].Line}
-	return setting.Spell(f.fill(reflect.ValueOf(c).Elem(), document.Content[0], ""), f.name)
+	return f.fill(reflect.ValueOf(c).Elem(), document.Content[0], "")
 }
 
 func syntaxError(err error) error {
@@ -87,9 +87,9 @@ func (f *file) fill(v reflect.Value, n *yaml.Node, key string) error {
 	n = cmp.Or(n.Alias, n)
 	switch {
 	case len(f.lines) > maxSettings:
-		return setting.Blamef(key, "the file has more than %d settings", maxSettings)
+		return setting.Errorf(key, "the file has more than %d settings", maxSettings)
 	case strings.HasPrefix(n.Tag, "!") && !strings.HasPrefix(n.Tag, "!!"): // it would vanish from the value
-		return setting.Blamef(key, "a value starts with !; put it in quotes")
+		return setting.Errorf(key, "a value starts with !; put it in quotes")
 	case isNull(n):
 		return nil
 	case v.Kind() == reflect.Pointer && v.Type() != reflect.TypeFor[*regexp.Regexp]():
@@ -100,9 +100,9 @@ func (f *file) fill(v reflect.Value, n *yaml.Node, key string) error {
 	case n.Kind == yaml.MappingNode && (v.Kind() == reflect.Struct || v.Kind() == reflect.Map):
 		return f.fillSection(v, n, key)
 	case n.Kind != yaml.ScalarNode:
-		return setting.Blame(key, expected(v))
+		return setting.WithKey(key, expected(v))
 	}
-	return setting.Blame(key, parse(v, n.Value))
+	return setting.WithKey(key, parse(v, n.Value))
 }
 
 // fillList takes a single item as a list of one.
@@ -127,13 +127,13 @@ func (f *file) fillSection(v reflect.Value, n *yaml.Node, key string) error {
 		name := pair[0]
 		f.lines[setting.Join(key, name.Value)] = name.Line
 		if first, twice := lines[name.Value]; twice {
-			return setting.Blamef(setting.Join(key, name.Value), "line %d has this key already", first)
+			return setting.Errorf(setting.Join(key, name.Value), "line %d has this key already", first)
 		}
 		lines[name.Value] = name.Line
 	}
 	var values map[string]yaml.Node // with those that << merges in
 	if n.Decode(&values) != nil {
-		return setting.Blamef(key, "each key must be a plain name, and << must name other sections")
+		return setting.Errorf(key, "each key must be a plain name, and << must name other sections")
 	}
 	names := slices.SortedFunc(maps.Keys(values), func(a, b string) int { return cmp.Or(lines[a]-lines[b], cmp.Compare(a, b)) })
 	for _, name := range names {
@@ -154,11 +154,11 @@ func (f *file) fillEntry(section reflect.Value, name string, n *yaml.Node, key s
 		case ok:
 			return f.fill(section.FieldByIndex(field.Index), n, setting.Join(key, name))
 		case strings.Contains(name, ":"):
-			return setting.Blamef(key, "put a space after the colon of each key")
+			return setting.Errorf(key, "put a space after the colon of each key")
 		case isNull(n) && section.Type() == reflect.TypeFor[setting.Secret]():
-			return setting.Blamef(key, "a key has no value; put a secret that starts with { in quotes")
+			return setting.Errorf(key, "a key has no value; put a secret that starts with { in quotes")
 		}
-		return setting.Blamef(setting.Join(key, name), "unknown key; %v", expected(section))
+		return setting.Errorf(setting.Join(key, name), "unknown key; %v", expected(section))
 	}
 	if section.IsNil() {
 		section.Set(reflect.MakeMap(section.Type()))
@@ -169,15 +169,12 @@ func (f *file) fillEntry(section reflect.Value, name string, n *yaml.Node, key s
 	return err
 }
 
-var wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
-
-// fieldsOf returns a struct's settings by key: the yaml tag, or else the field's
-// name in snake case.
+// fieldsOf returns a struct's settings by key. Only a field with a yaml tag is one.
 func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for _, field := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); field.IsExported() && !field.Anonymous && name != "-" {
-			fields[cmp.Or(name, strings.ToLower(wordStart.ReplaceAllString(field.Name, "${1}_$2")))] = field
+		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
+			fields[name] = field
 		}
 	}
 	return fields

@@ -19,20 +19,31 @@ import (
 // among its sources, so that a command can narrow them or try them one by one.
 type Cluster struct {
 	collector.ClusterConfig
+	Settings    *config.Cluster // as the user gave them
+	Shard       config.Shard
 	Checkpoints []stores.Location
 	KeepQuery   func(id string) bool
 }
 
-// ClusterConfig turns all.Clusters[i] into what the collector needs. It reads the
-// cluster's certificates and passwords, and contacts nobody.
-func ClusterConfig(all *config.Config, i int, logger *slog.Logger) (Cluster, error) {
-	c, authLogger := &all.Clusters[i], logger
+// Clusters turns the configured clusters into what the collector needs. It reads
+// their certificates and passwords, and contacts nobody.
+func Clusters(all *config.Config, logger *slog.Logger) (clusters []Cluster, err error) {
+	err = setting.Each("clusters", all.Clusters, func(c *config.Cluster) error {
+		cluster, err := newCluster(all, c, logger)
+		clusters = append(clusters, cluster)
+		return err
+	})
+	return clusters, all.NameSetting(err)
+}
+
+func newCluster(all *config.Config, c *config.Cluster, logger *slog.Logger) (Cluster, error) {
+	authLogger := logger
 	if c.Name != "" {
 		authLogger = logger.With("cluster", c.Name)
 	}
 	access, err := auth.New(c.Settings, c.Servers, authLogger)
 	if err != nil {
-		return Cluster{}, all.NameSetting(setting.Blame(setting.Index("clusters", i), err))
+		return Cluster{}, err
 	}
 	keep := func(id string) bool { return c.Groups.Keep(id) && all.Shard.Keep(id) }
 	keepGroup := func(id string) bool {
@@ -48,7 +59,7 @@ func ClusterConfig(all *config.Config, i int, logger *slog.Logger) (Cluster, err
 		}
 		sources = append(sources, collector.SourceConfig{Kind: lag.ZooKeeper, Name: "zookeeper", Noun: "group", Open: open})
 	}
-	return Cluster{Checkpoints: c.Checkpoints, KeepQuery: keep, ClusterConfig: collector.ClusterConfig{
+	return Cluster{Settings: c, Shard: all.Shard, Checkpoints: c.Checkpoints, KeepQuery: keep, ClusterConfig: collector.ClusterConfig{
 		Name:       c.Name,
 		Kafka:      kafka.Config{Servers: c.Servers, Options: access.Options, Resolve: access.Resolve, KeepGroup: keepGroup, KeepTopic: c.Topics.Keep},
 		Sources:    sources,
@@ -58,24 +69,19 @@ func ClusterConfig(all *config.Config, i int, logger *slog.Logger) (Cluster, err
 	}}, nil
 }
 
+// Spark returns the source that reads these checkpoints for the cluster.
+func (c Cluster) Spark(locations ...stores.Location) collector.SourceConfig {
+	return collector.SourceConfig{Kind: lag.Spark, Name: "checkpoint", Noun: "checkpoint", Open: func(onRequest func(string)) (collector.Source, error) {
+		return stores.Open(locations, sparkcheckpoint.Options{KeepQuery: c.KeepQuery, KeepTopic: c.Kafka.KeepTopic}, onRequest)
+	}}
+}
+
 // Open returns the cluster, with its checkpoints as the first source. It contacts nobody.
 func (c Cluster) Open() (*collector.Cluster, error) {
 	if len(c.Checkpoints) > 0 {
-		open := func(onRequest func(string)) (collector.Source, error) {
-			return stores.Open(c.Checkpoints, sparkcheckpoint.Options{KeepQuery: c.KeepQuery, KeepTopic: c.Kafka.KeepTopic}, onRequest)
-		}
-		c.Sources = append([]collector.SourceConfig{{Kind: lag.Spark, Name: "checkpoint", Noun: "checkpoint", Open: open}}, c.Sources...)
+		c.Sources = append([]collector.SourceConfig{c.Spark(c.Checkpoints...)}, c.Sources...)
 	}
 	return collector.NewCluster(c.ClusterConfig)
-}
-
-func (s *server) openCluster(all *config.Config, i int) (*collector.Cluster, error) {
-	c, err := ClusterConfig(all, i, s.Logger)
-	if err != nil {
-		return nil, err
-	}
-	c.AllTopics, c.Filter = all.Burrow.Metrics, s.hiddenIn(c.Name).Filter
-	return c.Open()
 }
 
 // CloseClusters closes each of them.

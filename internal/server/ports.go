@@ -25,12 +25,12 @@ type Ports struct {
 // validateWeb reads the files that the ports will need for each connection.
 func validateWeb(c *config.Config) error {
 	return c.NameSetting(cmp.Or(
-		setting.Blame("web.config_file", web.Validate(c.Web.ConfigFile)),
+		setting.WithKey("web.config_file", web.Validate(c.Web.ConfigFile)),
 		setting.Each("web.listeners", c.Web.Listeners, func(l *config.Listener) (err error) {
 			if l.CertFile != "" {
 				_, err = tls.LoadX509KeyPair(l.CertFile, l.KeyFile)
 			}
-			return setting.Blame("cert_file", err)
+			return setting.WithKey("cert_file", err)
 		}),
 	))
 }

@@ -35,11 +35,15 @@ func (s *server) prepare(c *config.Config) (*change, error) {
 		}
 		next.commits = append(next.commits, commit)
 	}
-	for i := range c.Clusters {
+	configured, err := Clusters(c, s.Logger)
+	if err != nil {
+		return nil, err
+	}
+	for i, wanted := range configured {
 		cluster := s.unchangedCluster(c, i)
 		if cluster == nil {
-			var err error
-			if cluster, err = s.openCluster(c, i); err != nil {
+			wanted.AllTopics, wanted.Filter = c.Burrow.Metrics, s.hiddenIn(wanted.Name).Filter
+			if cluster, err = wanted.Open(); err != nil {
 				CloseClusters(next.opened)
 				return nil, err
 			}

@@ -9,7 +9,7 @@ import (
 )
 
 // Error is a fault in one setting. Its message leaves the setting out, so that
-// the caller can name it as the user spelled it.
+// the caller can name it as the user gave it: by a flag, a variable or a line of a file.
 type Error struct {
 	Key string // the path of YAML keys, such as "clusters[0].tls.ca_file"
 	Err error
@@ -19,9 +19,9 @@ func (e *Error) Error() string { return e.Err.Error() }
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// Blame blames err on key, or on the setting below key that it blames already.
-// It returns nil for nil.
-func Blame(key string, err error) error {
+// WithKey returns err as an [*Error] about the setting at key. If err has a key
+// already, that one is taken to be inside key. It returns nil for nil.
+func WithKey(key string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -31,35 +31,27 @@ func Blame(key string, err error) error {
 	return &Error{Key: key, Err: err}
 }
 
-// Blamef blames key with this message.
-func Blamef(key, format string, args ...any) error {
+// Errorf returns an [*Error] about the setting at key.
+func Errorf(key, format string, args ...any) error {
 	return &Error{Key: key, Err: fmt.Errorf(format, args...)}
 }
 
-// Require blames key with this message unless ok.
+// Require returns nil if ok, and otherwise what [Errorf] does.
 func Require(ok bool, key, format string, args ...any) error {
 	if ok {
 		return nil
 	}
-	return Blamef(key, format, args...)
+	return Errorf(key, format, args...)
 }
 
-// Each checks the items of the list at key.
+// Each checks the items of the list at key, and returns the first error with its item's key.
 func Each[T any](key string, items []T, check func(*T) error) error {
 	for i := range items {
 		if err := check(&items[i]); err != nil {
-			return Blame(Index(key, i), err)
+			return WithKey(Index(key, i), err)
 		}
 	}
 	return nil
-}
-
-// Spell puts the user's name for the setting that err blames in front of it.
-func Spell(err error, name func(key string) string) error {
-	if blamed, ok := errors.AsType[*Error](err); ok {
-		return fmt.Errorf("%s: %w", name(blamed.Key), blamed.Err)
-	}
-	return err
 }
 
 // Index returns the key of an item of the list at key.

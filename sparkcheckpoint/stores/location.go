@@ -71,7 +71,7 @@ func resolveAll(locations []Location) ([]resolved, error) {
 	for i, l := range locations {
 		r, err := l.resolve()
 		if err != nil {
-			return nil, setting.Blame(setting.Index("", i), err)
+			return nil, setting.WithKey(setting.Index("", i), err)
 		}
 		r.index = i
 		all = append(all, r)
@@ -89,7 +89,7 @@ func resolveAll(locations []Location) ([]resolved, error) {
 			}
 			above, ok := byID[id[:end]]
 			if ok && (above.URLOf(id[end+1:]) != r.URLOf("") || above.address.Endpoint != r.address.Endpoint) {
-				return nil, setting.Blamef(setting.Index("", max(r.index, above.index)),
+				return nil, setting.Errorf(setting.Index("", max(r.index, above.index)),
 					"the locations %q and %q would give their queries the same ids: give each a name of its own", above.URL, r.URL)
 			}
 		}

@@ -82,7 +82,7 @@ func Validate(locations []Location) error {
 func (l Location) ValidateSettings() error {
 	for _, k := range l.kinds() {
 		if err := k.settings.Validate(); err != nil {
-			return setting.Blame(k.key, err)
+			return setting.WithKey(k.key, err)
 		}
 	}
 	return nil

@@ -11,9 +11,9 @@ import (
 func topicsOf(readers []lag.Reader) []string {
 	var topics []string
 	for _, r := range readers {
-		for _, t := range r.Topics {
+		for _, p := range r.Topics {
 			if r.Err == nil {
-				topics = append(topics, t.Topic)
+				topics = append(topics, p.Topic)
 			}
 		}
 	}
@@ -22,12 +22,12 @@ func topicsOf(readers []lag.Reader) []string {
 }
 
 // topics reports on the logs that the readers read, and returns those whose ends are known.
-func (t *trial) topics(ctx context.Context, readers []lag.Reader) []lag.Log {
+func (c *clusterCheck) topics(ctx context.Context, readers []lag.Reader) []lag.Log {
 	var read []lag.Log
 	var missing, partial []string
 	errs := map[string]error{}
-	for _, log := range within(ctx, t, func(ctx context.Context) []lag.Log { return t.kafka.Logs(ctx, topicsOf(readers)) }) {
-		switch err := t.topicErrs[log.Topic]; {
+	for _, log := range within(ctx, c, func(ctx context.Context) []lag.Log { return c.kafka.Logs(ctx, topicsOf(readers)) }) {
+		switch err := c.topicErrs[log.Topic]; {
 		case log.Missing:
 			missing = append(missing, log.Topic)
 		case err != nil:
@@ -39,24 +39,24 @@ func (t *trial) topics(ctx context.Context, readers []lag.Reader) []lag.Log {
 		}
 	}
 	if len(read) > 0 {
-		t.add(OK, "topics", "read the log ends of "+words.Plural(len(read), "topic"), "")
+		c.add(OK, "topics", "read the log ends of "+words.Plural(len(read), "topic"), "")
 	}
-	t.failures("topic", errs)
+	c.failures("topic", errs)
 	if len(partial) > 0 {
-		t.add(Fail, "topic "+quoted(partial), "a partition's leader did not answer", "")
+		c.add(Fail, "topic "+quoted(partial), "a partition's leader did not answer", "")
 	}
 	if len(missing) > 0 {
-		t.add(Warn, "topic "+quoted(missing), "not on this cluster, so it has no lag", "if a Spark query reads another cluster, give its checkpoint with that one")
+		c.add(Warn, "topic "+quoted(missing), "not on this cluster, so it has no lag", "if a Spark query reads another cluster, give its checkpoint with that one")
 	}
 	return read
 }
 
-// optional tries the permissions without which only a refinement is lost.
-func (t *trial) optional(ctx context.Context, logs []lag.Log) {
+// optional tries the permissions that lag does not need: for retention, and for transaction markers.
+func (c *clusterCheck) optional(ctx context.Context, logs []lag.Log) {
 	if len(logs) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, t.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	var names []string
 	byLeader := map[int32][]lag.Tail{}
@@ -67,13 +67,13 @@ func (t *trial) optional(ctx context.Context, logs []lag.Log) {
 		byLeader[first.Leader] = append(byLeader[first.Leader], lag.Tail{TopicPartition: lag.TopicPartition{Topic: log.Topic}, From: first.End})
 	}
 
-	retentions, err := t.kafka.Retentions(ctx, names)
+	retentions, err := c.kafka.Retentions(ctx, names)
 	hidden := slices.DeleteFunc(names, func(name string) bool { _, ok := retentions[name]; return ok })
-	t.permission("retention", err, hidden, "no retention headroom for ", "grant DescribeConfigs on the topics (IAM: kafka-cluster:DescribeTopicDynamicConfiguration)")
+	c.permission("retention", err, hidden, "no retention headroom for ", "grant DescribeConfigs on the topics (IAM: kafka-cluster:DescribeTopicDynamicConfiguration)")
 
 	var denied []string
 	for leader, tails := range byLeader {
-		if _, err = t.kafka.Tails(ctx, leader, tails); err != nil {
+		if _, err = c.kafka.Tails(ctx, leader, tails); err != nil {
 			break
 		}
 		for _, tail := range tails {
@@ -82,16 +82,16 @@ func (t *trial) optional(ctx context.Context, logs []lag.Log) {
 			}
 		}
 	}
-	t.permission("transaction markers", err, denied, "a last marker cannot be told from a record in ", "grant Read on the topics (IAM: kafka-cluster:ReadData)")
+	c.permission("transaction markers", err, denied, "a last marker cannot be told from a record in ", "grant Read on the topics (IAM: kafka-cluster:ReadData)")
 }
 
-func (t *trial) permission(subject string, err error, denied []string, loss, grant string) {
+func (c *clusterCheck) permission(subject string, err error, denied []string, loss, grant string) {
 	switch {
 	case err != nil:
-		t.add(Note, subject, err.Error(), "")
+		c.add(Note, subject, err.Error(), "")
 	case len(denied) > 0:
-		t.add(Note, subject, loss+quoted(denied), "optional: "+grant)
+		c.add(Note, subject, loss+quoted(denied), "optional: "+grant)
 	default:
-		t.add(OK, subject, "can be read", "")
+		c.add(OK, subject, "can be read", "")
 	}
 }

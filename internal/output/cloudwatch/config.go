@@ -54,10 +54,10 @@ func newTarget(c Config) (*target, error) {
 	}
 	cfg, err := awsconfig.Load(context.Background(), c.aws(), sdkconfig.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(attemptTimeout)))
 	if err != nil {
-		return nil, setting.Blame("namespace", err)
+		return nil, setting.WithKey("namespace", err)
 	}
 	if cfg.Region == "" {
-		return nil, setting.Blamef("region", "give the region to publish in, such as eu-west-1, or set AWS_REGION")
+		return nil, setting.Errorf("region", "give the region to publish in, such as eu-west-1, or set AWS_REGION")
 	}
 	return &target{c, cloudwatch.NewFromConfig(cfg, func(o *cloudwatch.Options) {
 		if c.Endpoint != "" {
@@ -69,13 +69,13 @@ func newTarget(c Config) (*target, error) {
 func (c *Config) check() error {
 	switch {
 	case c.Namespace == "":
-		return setting.Blamef("namespace", "the other CloudWatch settings have no effect without it; give one, such as Kafka/Lag")
+		return setting.Errorf("namespace", "the other CloudWatch settings have no effect without it; give one, such as Kafka/Lag")
 	case !acceptable(c.Namespace) || len(c.Namespace) > maxNamespace || c.Namespace[0] == ':':
-		return setting.Blamef("namespace", "CloudWatch takes up to %d printable ASCII characters, the first not a colon", maxNamespace)
+		return setting.Errorf("namespace", "CloudWatch takes up to %d printable ASCII characters, the first not a colon", maxNamespace)
 	case strings.HasPrefix(strings.ToUpper(c.Namespace), "AWS/"):
-		return setting.Blamef("namespace", "AWS/ is for AWS's own services; give another, such as Kafka/Lag")
+		return setting.Errorf("namespace", "AWS/ is for AWS's own services; give another, such as Kafka/Lag")
 	case c.ClusterName != "" && !acceptable(c.ClusterName):
-		return setting.Blame("cluster_name", errName)
+		return setting.WithKey("cluster_name", errName)
 	}
 	return cmp.Or(awsconfig.ValidateEndpoint(c.Endpoint), c.aws().Validate())
 }

@@ -60,7 +60,7 @@ func New(snapshots output.Snapshots, registerer prometheus.Registerer, logger *s
 func (p *Publisher) Prepare(c *config.Config) (commit func(), err error) {
 	next, err := newTarget(configOf(c))
 	if err != nil {
-		return nil, setting.Blame("cloudwatch", err)
+		return nil, setting.WithKey("cloudwatch", err)
 	}
 	return func() { p.replace(next) }, nil
 }

@@ -61,7 +61,7 @@ func New(snapshots output.Snapshots, registerer prometheus.Registerer, logger *s
 func (d *Dispatcher) Prepare(c *config.Config) (commit func(), err error) {
 	notifiers, err := newNotifiers(c.Notifiers)
 	if err != nil {
-		return nil, setting.Blame("notifiers", err)
+		return nil, setting.WithKey("notifiers", err)
 	}
 	return func() { d.replace(notifiers) }, nil
 }

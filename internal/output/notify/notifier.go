@@ -13,7 +13,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/output/notify/burrowtemplate"
@@ -50,10 +49,10 @@ func newNotifiers(configs []config.Notifier) ([]*notifier, error) {
 	for i, c := range configs {
 		n, err := newNotifier(c)
 		if err == nil && slices.ContainsFunc(notifiers, func(other *notifier) bool { return other.Name == n.Name }) {
-			err = setting.Blame("name", fmt.Errorf("two notifiers are named %q; give each a name of its own", n.Name))
+			err = setting.WithKey("name", fmt.Errorf("two notifiers are named %q; give each a name of its own", n.Name))
 		}
 		if err != nil {
-			return nil, setting.Blame(setting.Index("", i), err)
+			return nil, setting.WithKey(setting.Index("", i), err)
 		}
 		notifiers = append(notifiers, n)
 	}
@@ -63,15 +62,12 @@ func newNotifiers(configs []config.Notifier) ([]*notifier, error) {
 // newNotifier fails with an [*setting.Error].
 func newNotifier(c config.Notifier) (*notifier, error) {
 	n := &notifier{Notifier: c.WithDefaults()}
-	if err := n.check(); err != nil {
-		return nil, err
-	}
 	extras, err := readAll("extras", n.Extras)
 	if err != nil {
 		return nil, err
 	}
 	if _, err = n.Password.Read(); err != nil {
-		return nil, setting.Blame("password", err)
+		return nil, setting.WithKey("password", err)
 	}
 	switch n.Class {
 	case config.HTTPNotifier:
@@ -80,22 +76,6 @@ func newNotifier(c config.Notifier) (*notifier, error) {
 		n.sender, err = newMailer(&n.Notifier)
 	}
 	return n, err
-}
-
-// check returns the first setting that is wrong in itself, without reading a file.
-func (n *notifier) check() error {
-	return cmp.Or(
-		setting.Require(n.Class == config.HTTPNotifier || n.Class == config.EmailNotifier || n.Class == config.NullNotifier, "class", "give http, email or null; Slack is reached by http"),
-		setting.Require(n.Threshold > 0, "threshold", "give 2 for WARN and ERR, or 3 for ERR alone"),
-		setting.Require(n.Interval >= 100*time.Millisecond, "interval", "give at least 100ms, such as 1m"),
-		setting.Require(n.SendInterval > 0, "send_interval", "give a positive duration, such as 1h"),
-		setting.Require(n.Timeout > 0, "timeout", "give a positive duration, such as 5s"),
-		setting.Require(n.Format == "" || n.Format == "json" || n.Format == "slack", "format", "give json or slack"),
-		setting.Require(n.Class != config.HTTPNotifier || n.URL.IsSet(), "url", "give the address to send to, or a server for email"),
-		setting.Require(n.Class != config.EmailNotifier || n.Server != "", "server", "name the mail server, such as smtp.example.com"),
-		setting.Require(!*n.SendClose || n.TemplateOpen == "" || n.TemplateClose != "" || n.Class == config.NullNotifier,
-			"template_close", "a receiver with a template of its own needs one for the close too"),
-	)
 }
 
 // attempt tries once to deliver m. It reads the secrets each time, so
@@ -126,7 +106,7 @@ func loadTemplates(c *config.Notifier) (map[string]*burrowtemplate.Template, err
 		if err == nil {
 			templates[event], err = burrowtemplate.Parse(path, strings.ReplaceAll(text, "\r\n", "\n"))
 		}
-		return setting.Blame("template_"+event, err)
+		return setting.WithKey("template_"+event, err)
 	}
 	return templates, cmp.Or(load(opening, c.TemplateOpen), load(closing, c.TemplateClose))
 }
@@ -136,7 +116,7 @@ func readAll(key string, secrets map[string]setting.Secret) (map[string]string, 
 	for _, name := range slices.Sorted(maps.Keys(secrets)) {
 		value, err := secrets[name].Read()
 		if err != nil {
-			return nil, setting.Blame(key+"."+name, err)
+			return nil, setting.WithKey(key+"."+name, err)
 		}
 		values[name] = value
 	}
@@ -155,7 +135,7 @@ func newTLSConfig(c *config.Notifier) (*tls.Config, error) {
 	if err == nil && !result.RootCAs.AppendCertsFromPEM([]byte(pem)) {
 		err = fmt.Errorf("%s holds no PEM certificate", c.ExtraCA)
 	}
-	return result, setting.Blame("extra_ca", err)
+	return result, setting.WithKey("extra_ca", err)
 }
 
 // withoutAddress says what went wrong with a connection in our own words. The

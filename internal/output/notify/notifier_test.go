@@ -44,7 +44,12 @@ func TestAMistakeNamesItsKeyAndShowsNoSecret(t *testing.T) {
 		{"auth_type", "crammd5", email(func(c *config.Notifier) { c.AuthType = "ntlm" })},
 		{"name", `named "null"`, config.Notifier{Class: " NULL "}},
 	} {
-		_, err := new(Dispatcher).Prepare(&config.Config{Notifiers: []config.Notifier{{Class: config.NullNotifier}, test.config}})
+		c := config.Default()
+		c.Clusters, c.Notifiers = []config.Cluster{{Servers: []string{"127.0.0.1:1"}}}, []config.Notifier{{Class: config.NullNotifier}, test.config}
+		err := c.Validate()
+		if err == nil {
+			_, err = new(Dispatcher).Prepare(&c)
+		}
 		wrong, ok := errors.AsType[*setting.Error](err)
 		if !ok || wrong.Key != "notifiers[1]."+test.key || !strings.Contains(err.Error(), test.says) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("want %s: %s; got %#v: %v", test.key, test.says, wrong, err)

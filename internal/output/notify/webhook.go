@@ -43,7 +43,7 @@ func newWebhook(c *config.Notifier, extras map[string]string) (*webhook, error) 
 	_, headerErr := w.header()
 	tlsConfig, tlsErr := newTLSConfig(c)
 	err := cmp.Or(
-		setting.Blame("url", unlessCausedByData(openErr)), setting.Blame("url_close", unlessCausedByData(closeErr)), headerErr, tlsErr,
+		setting.WithKey("url", unlessCausedByData(openErr)), setting.WithKey("url_close", unlessCausedByData(closeErr)), headerErr, tlsErr,
 		setting.Require(httpguts.ValidHeaderFieldName(c.Method), "method", "give one word, such as POST"),
 		setting.Require(httpguts.ValidHeaderFieldName(c.MethodClose), "method_close", "give one word, such as DELETE"),
 	)
@@ -112,13 +112,13 @@ func (w *webhook) header() (http.Header, error) {
 	if w.Username != "" {
 		password, err := w.Password.Read()
 		if err != nil {
-			return nil, setting.Blame("password", err)
+			return nil, setting.WithKey("password", err)
 		}
 		r.SetBasicAuth(w.Username, password)
 	}
 	for name, value := range values {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, setting.Blamef("headers", "each header needs a name without spaces or colons, and a value on one line")
+			return nil, setting.Errorf("headers", "each header needs a name without spaces or colons, and a value on one line")
 		}
 		r.Header.Set(name, value)
 	}
