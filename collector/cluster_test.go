@@ -82,7 +82,7 @@ func TestSteadyCollectionSendsAFixedNumberOfRequestsPerBroker(t *testing.T) {
 		e.warmUp()
 		f.ResetRequests()
 		e.expect(samples{"lag_exporter_groups": float64(groups + 3)})
-		want := map[kmsg.Key]int{kmsg.Metadata: 2 + 3, kmsg.ListGroups: 3, kmsg.OffsetFetch: 3, kmsg.ListOffsets: 6}
+		want := map[kmsg.Key]int{kmsg.Metadata: 2, kmsg.ListGroups: 3, kmsg.OffsetFetch: 3, kmsg.ListOffsets: 6}
 		if got := f.Requests(); !maps.Equal(got, want) {
 			t.Errorf("%d groups: requests = %v, want %v", groups, got, want)
 		}

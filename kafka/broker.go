@@ -25,6 +25,7 @@ type connRole int
 
 const (
 	scrapeConn     connRole = iota // what a scrape must have
+	listConn                       // listing groups, through kadm
 	metadataConn                   // describing topics while the scrape connection reads groups
 	backgroundConn                 // what may be slow, and says nothing of the broker's health
 )
@@ -34,6 +35,7 @@ type broker struct {
 	cluster *Cluster
 	addr    string
 	conns   [backgroundConn + 1]conn
+	listing sync.Mutex // held during a listing, since [noDiscovery] takes one request at a time
 
 	mu           sync.Mutex
 	err          error             // of the last request that was not in the background
@@ -44,7 +46,7 @@ type broker struct {
 func newBroker(c *Cluster, addr string) *broker {
 	b := &broker{cluster: c, addr: addr, timedOutAPIs: map[kmsg.Key]bool{}}
 	for role := range b.conns {
-		b.conns[role] = conn{cluster: c, addr: addr}
+		b.conns[role] = conn{cluster: c, addr: addr, role: connRole(role)}
 	}
 	return b
 }
@@ -116,17 +118,12 @@ func (b *broker) record(api kmsg.Key, err error) {
 	b.timedOutAPIs[api] = timedOut
 	if !b.unresponsive && (err == nil || lag.ReasonOf(err) != lag.Unsupported) {
 		if b.err, b.unresponsive = err, timedOut; timedOut {
-			go b.probe(api)
+			go b.probe()
 		}
 	}
 }
 
-func (b *broker) probe(timedOut kmsg.Key) {
-	// The Metadata request that kadm sends before a listing outlives its caller,
-	// and the next listing would wait for it.
-	if timedOut == kmsg.ListGroups {
-		b.conns[scrapeConn].reset()
-	}
+func (b *broker) probe() {
 	for silent := true; silent; {
 		ctx, cancel := context.WithTimeout(b.cluster.life, probeTimeout)
 		_, err := (&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}).RequestWith(ctx, &b.conns[scrapeConn])

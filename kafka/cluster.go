@@ -5,7 +5,7 @@
 // only its own data. Nothing fails as a whole: each group and partition comes
 // back with its own result, and other trouble goes to [Config.OnFault].
 //
-// Groups are listed with kadm, over a client for each broker that cannot reach
+// Groups are listed with kadm, over a client for each broker that does not know
 // the others. All other requests are built with kmsg, because kadm would lose
 // results or time:
 //   - Its calls for offsets, members and configs stop at the first group or
@@ -58,7 +58,6 @@ type Cluster struct {
 	config Config
 	life   context.Context // ends on Close
 	close  context.CancelFunc
-	dialer func() (dialFunc, error)
 
 	mu       sync.Mutex
 	seeds    []string
@@ -83,7 +82,6 @@ func New(config Config) *Cluster {
 		config.OnFault = func(string, error) {}
 	}
 	c := &Cluster{config: config, seeds: config.Servers, byAddr: map[string]*broker{}, departed: map[int32]bool{}}
-	c.dialer = sync.OnceValues(func() (dialFunc, error) { return dialerOf(config.Options) })
 	c.life, c.close = context.WithCancel(context.Background())
 	return c
 }

@@ -97,7 +97,7 @@ func TestRequestsAndConnectionsGrowWithBrokersAlone(t *testing.T) {
 			clear(counted)
 			wantReadable(t, c.Groups(t.Context()), groups)
 		}
-		want := map[kmsg.Key]int{kmsg.Metadata: 1 + brokers, kmsg.ListGroups: brokers, kmsg.OffsetFetch: brokers}
+		want := map[kmsg.Key]int{kmsg.Metadata: 1, kmsg.ListGroups: brokers, kmsg.OffsetFetch: brokers}
 		if got := f.Requests(); !maps.Equal(got, want) || !maps.Equal(counted, want) {
 			t.Errorf("%d brokers got %v, and %v were counted; want %v", brokers, got, counted, want)
 		}

@@ -3,10 +3,7 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"errors"
-	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,11 +14,12 @@ import (
 // Brokers close idle connections after ten minutes; ours go just before.
 const idleTimeout = 9 * time.Minute
 
-// conn is a client that can reach only one address. A client that could reach
+// conn is a client that talks to only one address. A client that knew
 // the whole cluster would route some requests to any broker, even one that hangs.
 type conn struct {
 	cluster *Cluster
 	addr    string
+	role    connRole
 
 	mu     sync.Mutex
 	client *kgo.Client // made on first use
@@ -45,10 +43,6 @@ func (c *conn) open() (*kgo.Client, error) {
 	if c.client != nil {
 		return c.client, nil
 	}
-	dial, err := c.cluster.dialer()
-	if err != nil {
-		return nil, err
-	}
 	options := append([]kgo.Opt{
 		kgo.SeedBrokers(c.addr),
 		kgo.ClientID("lag_exporter"),
@@ -59,34 +53,14 @@ func (c *conn) open() (*kgo.Client, error) {
 		kgo.MetadataMaxAge(time.Hour),
 		kgo.DisableClientMetrics(),
 	}, c.cluster.config.Options...)
-	c.client, err = kgo.NewClient(append(options, kgo.DialTLSConfig(nil), kgo.Dialer(onlySeed(dial)))...)
-	return c.client, err
-}
-
-type dialFunc = func(ctx context.Context, network, addr string) (net.Conn, error)
-
-// dialerOf returns the dialer that these options give a client, TLS included.
-func dialerOf(options []kgo.Opt) (dialFunc, error) {
-	client, err := kgo.NewClient(options...) // it connects to nothing
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	return client.OptValue(kgo.Dialer).(dialFunc), nil
-}
-
-var errOtherBroker = errors.New("this client is for another broker")
-
-// onlySeed refuses every address but the first that is dialled, which is the
-// client's one seed as kgo spells it.
-func onlySeed(dial dialFunc) dialFunc {
-	var seed atomic.Pointer[string]
-	return func(ctx context.Context, network, addr string) (net.Conn, error) {
-		if seed.CompareAndSwap(nil, &addr); *seed.Load() != addr {
-			return nil, errOtherBroker
+	var err error
+	if c.role == listConn {
+		if options, err = withoutDiscovery(options); err != nil {
+			return nil, err
 		}
-		return dial(ctx, network, addr)
 	}
+	c.client, err = kgo.NewClient(options...)
+	return c.client, err
 }
 
 // reset ends all requests that are under way. The next one connects anew.

@@ -116,12 +116,6 @@ func (c *Cluster) listAndRead(ctx context.Context) (groups map[string]*group, li
 	if c.config.Only != nil {
 		topics = []string{"__consumer_offsets"}
 	}
-	listings := map[*broker]listing{}
-	if c.config.Only == nil { // known brokers need not wait for the Metadata request, which saves a round trip
-		for _, b := range c.brokers() {
-			listings[b] = c.startListing(ctx, b)
-		}
-	}
 	described, err := c.connect(ctx, topics)
 	if err != nil || c.config.Only != nil && !slices.ContainsFunc(described.Topics, isMissing) {
 		return groups, false, err
@@ -130,12 +124,8 @@ func (c *Cluster) listAndRead(ctx context.Context) (groups map[string]*group, li
 	var brokers sync.WaitGroup
 	brokers.Go(func() { c.beginLogs(ctx) })
 	for id, b := range c.brokers() {
-		wait := listings[b]
-		if delete(listings, b); wait == nil {
-			wait = c.startListing(ctx, b)
-		}
 		brokers.Go(func() {
-			own, err := wait()
+			own, err := c.list(ctx, b)
 			if err != nil && b.lastErr() == nil { // else the broker's health says it
 				c.config.OnFault(fmt.Sprintf("groups of broker %d", id), err)
 			}
