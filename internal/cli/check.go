@@ -25,7 +25,7 @@ func checkCommand(app *kingpin.Application) command {
 	offline := clause.Flag("offline", "Only validate the configuration and the files that it names.").NoEnvar().Bool()
 	timeout := clause.Flag("timeout", "How long each step may take.").NoEnvar().Default("30s").Duration()
 
-	return command{clause: clause, run: func(ctx context.Context, e *env) error {
+	return command{run: func(ctx context.Context, e *env) error {
 		c, err := e.load()
 		switch {
 		case err != nil:

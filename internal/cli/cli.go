@@ -38,9 +38,8 @@ func (e *env) load() (*config.Config, error) {
 	return e.flags.Load()
 }
 
-// command is a subcommand with its flags declared. run is called once they are parsed.
+// command is a subcommand whose flags have been declared. run is called once they are parsed.
 type command struct {
-	clause *kingpin.CmdClause
 	run    func(context.Context, *env) error
 	failed int // the exit code for an error, if not 1
 }

@@ -14,7 +14,8 @@ import (
 )
 
 func demoCommand(app *kingpin.Application) command {
-	return command{clause: app.Command("demo", "Run the exporter against a simulated cluster, on loopback."), run: runDemo}
+	app.Command("demo", "Run the exporter against a simulated cluster, on loopback.")
+	return command{run: runDemo}
 }
 
 func runDemo(ctx context.Context, e *env) error {
@@ -33,7 +34,7 @@ func runDemo(ctx context.Context, e *env) error {
 	}
 	defer simulation.Close()
 
-	// Nothing else that was given applies: a simulation must page nobody.
+	// Of the given settings, only these few apply: a simulation must notify nobody.
 	c := &config.Config{
 		Clusters: []config.Cluster{{
 			Servers:     simulation.Brokers(),

@@ -45,7 +45,7 @@ func describeCommand(app *kingpin.Application) command {
 	flag("timeout", "How long one look may take.").Default(collector.DefaultTimeout.String()).DurationVar(&d.timeout)
 
 	// To a monitoring system, the usual exit code 1 would be a warning about lag.
-	return command{clause: clause, failed: int(describe.Unknown), run: func(ctx context.Context, e *env) error {
+	return command{failed: int(describe.Unknown), run: func(ctx context.Context, e *env) error {
 		state, err := d.run(ctx, e)
 		return cmp.Or[error](err, exitStatus(state))
 	}}

@@ -12,7 +12,8 @@ import (
 const defaultListen = ":11001"
 
 func serveCommand(app *kingpin.Application) command {
-	return command{clause: app.Command("serve", "Serve /metrics.").Default(), run: func(ctx context.Context, e *env) error {
+	app.Command("serve", "Serve /metrics.").Default()
+	return command{run: func(ctx context.Context, e *env) error {
 		c, err := e.load()
 		if err != nil {
 			return err

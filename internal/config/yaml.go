@@ -196,7 +196,7 @@ func parse(v reflect.Value, text string) (err error) {
 		if *to, err = str2duration.ParseDuration(word); err != nil {
 			err = expected(v)
 		} else if capitalM.MatchString(text) {
-			err = errors.New("M could mean months or minutes; write m for minutes, or d for days")
+			err = errors.New("a capital M could mean months or minutes; write m for minutes, or d for days")
 		}
 	default:
 		if v.Kind() == reflect.String {

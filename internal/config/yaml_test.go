@@ -73,7 +73,7 @@ func TestAMistakeInYAMLIsNamedWithItsLine(t *testing.T) {
 		"clusters:":                           "c.yml:1: clusters: name at least one cluster",
 		"\nCluster: []":                       "c.yml:2: Cluster: unknown key; the keys here are allowed_lag, ",
 		"status_window: 5":                    "c.yml:1: status_window: give a duration with its unit",
-		"status_window: 1M":                   "c.yml:1: status_window: M could mean months or minutes",
+		"status_window: 1M":                   "c.yml:1: status_window: a capital M could mean months or minutes",
 		"max_lookups: many":                   "c.yml:1: max_lookups: give a whole number",
 		"max_lookups: 20.000":                 "c.yml:1: max_lookups: give a whole number",
 		"allowed_lag: 1\nallowed_lag: 2":      "c.yml:2: allowed_lag: line 1 has this key already",

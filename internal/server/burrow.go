@@ -5,22 +5,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-
 	"sync/atomic"
 
-	"lag_exporter/collector"
 	"lag_exporter/internal/compat/burrow"
 	"lag_exporter/internal/compat/burrow/burrowconfig"
 	"lag_exporter/internal/config"
 	"lag_exporter/lag"
 )
-
-func burrowFamilies(c *config.Config) []collector.Family {
-	if c.Burrow.Metrics {
-		return burrow.Families
-	}
-	return nil
-}
 
 // burrowAPI is Burrow's API as an output.
 type burrowAPI struct {

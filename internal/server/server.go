@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"runtime/debug"
-	"slices"
 	"strconv"
 	"sync"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/prometheus/common/version"
 
 	"lag_exporter/collector"
+	"lag_exporter/internal/compat/burrow"
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/output"
 )
@@ -38,7 +38,7 @@ type server struct {
 	collector *collector.Collector
 	outputs   []output.Output
 	current   *config.Config // nil before the first commit
-	hidden    sync.Map       // see hiddenIn
+	hidden    sync.Map       // of *burrow.Hidden, by cluster name, so that it outlasts reloads
 }
 
 // Validate returns the error with which [Run] would refuse c. It takes the same
@@ -110,21 +110,17 @@ func (s *server) routes() http.Handler {
 }
 
 func (s *server) collectorOptions(c *config.Config) collector.Options {
-	return collector.Options{
-		Interval: c.Interval, Gatherer: s.registry, Owners: c.Metrics.Owners, MaxPositions: c.Metrics.MaxPositions,
-		Families: slices.Concat(burrowFamilies(c), shardFamilies(c.Shard)),
+	o := collector.Options{Interval: c.Interval, Gatherer: s.registry, Owners: c.Metrics.Owners, MaxPositions: c.Metrics.MaxPositions}
+	if c.Burrow.Metrics {
+		o.Families = append(o.Families, burrow.Families...)
 	}
-}
-
-// shardFamilies lets an alert tell a missing shard from a missing replica.
-func shardFamilies(shard config.Shard) []collector.Family {
-	if shard.Count <= 1 {
-		return nil
+	if c.Shard.Count > 1 { // with this, an alert can tell a missing shard from a missing replica
+		o.Families = append(o.Families, collector.Family{
+			Name: "lag_exporter_shards", Help: "How many shards there are. The label says which this is.",
+			Cluster: func(s *collector.Series, _ *collector.View) {
+				s.Add(float64(c.Shard.Count), collector.Label{Name: "shard", Value: strconv.Itoa(c.Shard.Index)})
+			},
+		})
 	}
-	return []collector.Family{{
-		Name: "lag_exporter_shards", Help: "How many shards there are. The label says which this is.",
-		Cluster: func(s *collector.Series, _ *collector.View) {
-			s.Add(float64(shard.Count), collector.Label{Name: "shard", Value: strconv.Itoa(shard.Index)})
-		},
-	}}
+	return o
 }
