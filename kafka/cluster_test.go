@@ -154,12 +154,11 @@ func TestListingFollowsBrokersThatRestart(t *testing.T) {
 	c := open(t, f, kafka.Config{})
 	for broker := range int32(3) {
 		c.Groups(t.Context())
-		c.Groups(t.Context())
 		f.Refuse(broker)
 		f.Heal(broker)
 		f.ResetRequests()
-		if wantReadable(t, c.Groups(t.Context()), groups); f.Requests()[kmsg.ListGroups] != 3 {
-			t.Errorf("requests: %v", f.Requests())
+		if wantReadable(t, c.Groups(t.Context()), groups); f.Requests()[kmsg.FindCoordinator] > 0 {
+			t.Errorf("the listing missed groups; requests: %v", f.Requests())
 		}
 	}
 }
