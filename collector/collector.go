@@ -39,9 +39,9 @@ type Collector struct {
 	mu       sync.Mutex
 	options  Options
 	clusters []*Cluster
-	running  *collection     // may be joined
-	ended    time.Time       // of the last collection, or when the collector was made
-	recent   []*lag.Snapshot // of the last collection, while [Collector.Snapshots] may return them
+	running  *collection // may be joined
+	ended    time.Time   // of the last collection, or when the collector was made
+	valid    bool        // no reload or change of a filter has come since the last collection
 }
 
 // collection is one run over all clusters. It outlives any one caller.
@@ -66,7 +66,7 @@ func New(ctx context.Context, options Options, clusters []*Cluster) *Collector {
 func (c *Collector) Replace(options Options, clusters []*Cluster) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.options, c.clusters, c.running, c.recent = options, clusters, nil, nil
+	c.options, c.clusters, c.running, c.valid = options, clusters, nil, false
 }
 
 // Invalidate makes the next caller start a new collection. Call it when a
@@ -74,7 +74,7 @@ func (c *Collector) Replace(options Options, clusters []*Cluster) {
 func (c *Collector) Invalidate() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.running, c.recent = nil, nil
+	c.running, c.valid = nil, false
 }
 
 // Clusters returns the clusters, in the order of their snapshots.
@@ -88,9 +88,11 @@ func (c *Collector) Clusters() []*Cluster {
 // fails only if ctx ends first.
 func (c *Collector) Snapshots(ctx context.Context) ([]*lag.Snapshot, error) {
 	c.mu.Lock()
-	if c.dropStale(); c.recent != nil {
-		defer c.mu.Unlock()
-		return c.recent, nil
+	if c.valid && time.Since(c.ended) <= min(freshFor, c.options.Interval) {
+		if last := lastSnapshots(c.clusters); len(last) == len(c.clusters) {
+			c.mu.Unlock()
+			return last, nil
+		}
 	}
 	run := c.join(DefaultTimeout)
 	c.mu.Unlock()
@@ -102,11 +104,15 @@ func (c *Collector) Snapshots(ctx context.Context) ([]*lag.Snapshot, error) {
 	}
 }
 
-// dropStale needs c.mu.
-func (c *Collector) dropStale() {
-	if time.Since(c.ended) > min(freshFor, c.options.Interval) {
-		c.recent = nil
+// lastSnapshots returns the last snapshot of each cluster that has a recent one.
+func lastSnapshots(clusters []*Cluster) []*lag.Snapshot {
+	var last []*lag.Snapshot
+	for _, cluster := range clusters {
+		if s := cluster.lastSnapshot(); s != nil {
+			last = append(last, s)
+		}
 	}
+	return last
 }
 
 // Run collects whenever there has been no collection for [Options.Interval], so
@@ -132,7 +138,6 @@ func (c *Collector) Run() {
 // join returns the collection under way, or starts one. It needs c.mu.
 func (c *Collector) join(timeout time.Duration) *collection {
 	if c.running == nil {
-		c.dropStale()
 		c.running = &collection{clusters: c.clusters, options: c.options, done: make(chan struct{})}
 		go c.collect(c.running, timeout)
 	}
@@ -161,7 +166,7 @@ func (c *Collector) collect(run *collection, timeout time.Duration) {
 	if c.running != run { // it was replaced
 		return
 	}
-	c.ended, c.recent = time.Now(), snapshots
+	c.ended, c.valid = time.Now(), true
 	if run.scrapes == 0 { // otherwise new scrapes may join until one is encoded
 		c.running = nil
 	}

@@ -84,10 +84,8 @@ func (c *Collector) scrape(ctx context.Context, timeout time.Duration) (run *col
 	}
 	leave()
 	run = &collection{clusters: joined.clusters, options: joined.options}
-	for _, cluster := range run.clusters {
-		if s := cluster.lastSnapshot(); s != nil && ctx.Err() == nil {
-			run.snapshots = append(run.snapshots, s)
-		}
+	if ctx.Err() == nil {
+		run.snapshots = lastSnapshots(run.clusters)
 	}
 	return run, leave
 }
