@@ -153,7 +153,7 @@ func (c *Cluster) publish(topics []lag.TopicInfo) *lag.Snapshot {
 	defer c.mu.Unlock()
 	c.last = nil // snapshots are large, so the old one may be freed while the new one is built
 	s := c.tracker.Advance()
-	s.Cluster, s.Topics = c.Name(), topics
+	s.Cluster, s.ClusterID, s.Topics = c.Name(), c.kafka.ID(), topics
 	s.Brokers, s.Err = c.kafka.Health()
 	c.judge.Judge(s)
 	c.last = s

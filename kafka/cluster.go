@@ -60,6 +60,7 @@ type Cluster struct {
 	close  context.CancelFunc
 
 	mu       sync.Mutex
+	id       string
 	seeds    []string
 	byAddr   map[string]*broker
 	byID     map[int32]*broker
@@ -107,6 +108,13 @@ func (c *Cluster) keepGroup(id string) bool {
 // assignments, and the broker does not check them.
 func (c *Cluster) keepTopic(name string) bool {
 	return name != "" && utf8.ValidString(name) && (c.config.KeepTopic == nil || c.config.KeepTopic(name))
+}
+
+// ID returns the cluster's id, or "" until a broker has reported one.
+func (c *Cluster) ID() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.id
 }
 
 var errDeparted = &lag.Fault{Reason: lag.Unreachable, Err: errors.New("the broker holds replicas but has left the cluster")}
@@ -164,14 +172,18 @@ func (c *Cluster) metadata(ctx context.Context, topics []string, role connRole) 
 		return resp, err
 	})
 	if err == nil {
-		c.setBrokers(resp.Brokers)
+		c.setBrokers(resp)
 	}
 	return resp, err
 }
 
-func (c *Cluster) setBrokers(listed []kmsg.MetadataResponseBroker) {
+func (c *Cluster) setBrokers(resp *kmsg.MetadataResponse) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if resp.ClusterID != nil {
+		c.id = *resp.ClusterID
+	}
+	listed := resp.Brokers
 	byID, used := make(map[int32]*broker, len(listed)), map[string]bool{}
 	for _, m := range listed {
 		b := c.brokerAt(net.JoinHostPort(m.Host, strconv.Itoa(int(m.Port))))

@@ -17,12 +17,13 @@ func MillisOf(t time.Time) Millis { return Millis(t.UnixMilli()) }
 // Snapshot is one cluster at one moment. It never changes. Every offset, count
 // and duration in it is either right or [Unknown].
 type Snapshot struct {
-	Cluster string // empty if the cluster has no name
-	At      Millis
-	Err     error    // why no broker answered; nil if one did
-	Brokers []Broker // by id
-	Groups  []Group  // by Name
-	Logs    []LogEnd // by Topic; the topics that Groups read
+	Cluster   string // empty if the cluster has no name
+	ClusterID string // as Kafka reports it; empty until a broker has done so
+	At        Millis
+	Err       error    // why no broker answered; nil if one did
+	Brokers   []Broker // by id
+	Groups    []Group  // by Name
+	Logs      []LogEnd // by Topic; the topics that Groups read
 
 	Topics []TopicInfo // by Name; nil unless the collection was asked to read all topics
 }
