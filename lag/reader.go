@@ -92,6 +92,10 @@ type Query struct {
 	PlannedAt   time.Time // zero if Planned is Unknown
 	CommittedAt time.Time // zero if Committed is Unknown
 
+	// AsyncProgress says that the query records only some of its batches, so that
+	// it may have read beyond its position and have no cause to record that.
+	AsyncProgress bool
+
 	// Rhythm is how long the query usually leaves its position unmoved: the
 	// median gap between its commits or its longest batch, whichever is longer.
 	// It is 0 with fewer than three commits to judge by.

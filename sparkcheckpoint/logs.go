@@ -152,6 +152,19 @@ func (c *checkpoint) listFolder(ctx context.Context, folder string, limit int) (
 	return entries, err
 }
 
+// skipsBatches reports whether both logs skip the same batch numbers, as they do
+// with asynchronous progress tracking. Spark purges old files in no fixed order, but
+// from one log at a time, so a gap in only one log proves nothing.
+func (l logs) skipsBatches() bool {
+	for i := 1; i < len(l.offsets); i++ {
+		before, after := l.offsets[i-1].id, l.offsets[i].id
+		if after-before > 1 && l.commits.find(before).exists() && !l.commits.find(before+1).exists() {
+			return true
+		}
+	}
+	return false
+}
+
 // rhythm is described at [lag.Query].
 func (l logs) rhythm() time.Duration {
 	if len(l.commits) < 3 {

@@ -70,8 +70,11 @@ func parseOffsetLog(data []byte) (offsetLog, error) {
 		if value, text, err = cutValue(text); err != nil {
 			return offsetLog{}, err
 		}
-		if value != "-" {
-			log.sources[strings.Clone(strings.TrimSpace(id))] = parseKafkaOffsets([]byte(value))
+		if value == "-" {
+			continue
+		}
+		if log.sources[strings.Clone(strings.TrimSpace(id))], err = parseKafkaOffsets(value); err != nil {
+			return offsetLog{}, err
 		}
 	}
 	return log, nil
@@ -86,12 +89,13 @@ func cutMetadata(text string) (rest string, continuous bool, err error) {
 		return "", false, err
 	}
 	isObject := strings.HasPrefix(value, "{")
+	offsets, damage := parseKafkaOffsets(value)
 	switch {
 	case isObject && metadataPattern.MatchString(value):
 		return rest, false, nil
 	case strings.TrimSpace(line) == "":
 		return strings.TrimSpace(text), true, nil
-	case isObject && len(parseKafkaOffsets([]byte(value))) == 0:
+	case isObject && len(offsets) == 0 && damage == nil:
 		return rest, false, nil
 	}
 	return "", false, damaged("its second line is not the batch's metadata")
@@ -118,38 +122,44 @@ func cutValue(text string) (value, rest string, err error) {
 	return value, strings.TrimSpace(rest), nil
 }
 
-// parseKafkaOffsets returns nil unless value has the shape of a Kafka offset,
-// which is all that tells one kind of source from another. It takes {} for a
+// parseKafkaOffsets returns nil unless the keys of value are topics and partitions,
+// which is all that tells Kafka from other kinds of source. It takes {} for a
 // subscription that matches no topic yet.
-func parseKafkaOffsets(value []byte) kafkaOffsets {
-	var topics map[string]map[int32]*int64 // a pointer, or null would read as 0
-	if json.Unmarshal(value, &topics) != nil || topics == nil {
-		return nil
+func parseKafkaOffsets(value string) (kafkaOffsets, error) {
+	var topics map[string]map[int32]json.RawMessage
+	if json.Unmarshal([]byte(value), &topics) != nil || topics == nil {
+		return nil, nil
+	}
+	for topic := range topics {
+		if !topicPattern.MatchString(topic) {
+			return nil, nil
+		}
 	}
 	offsets := make(kafkaOffsets, len(topics))
 	for topic, partitions := range topics {
-		if len(partitions) == 0 || !topicPattern.MatchString(topic) {
-			return nil
-		}
-		offsets[topic] = make(map[int32]int64, len(partitions))
-		for partition, offset := range partitions {
-			if partition < 0 || offset == nil || *offset < 0 {
-				return nil
+		for partition, text := range partitions {
+			offset, err := strconv.ParseInt(string(text), 10, 64)
+			if err != nil || offset < 0 || partition < 0 {
+				return nil, damaged("a Kafka partition or offset in it is not a whole number from 0 up; -1 and -2 belong only in startingOffsets")
 			}
-			offsets[topic][partition] = *offset
+			if offsets[topic] == nil {
+				offsets[topic] = make(map[int32]int64, len(partitions))
+			}
+			offsets[topic][partition] = offset
 		}
 	}
-	return offsets
+	return offsets, nil
 }
 
-// parseInitialOffsets reads sources/N/0, and returns nil if it is not Kafka's.
+// parseInitialOffsets reads sources/N/0, and returns nil if it is not Kafka's or is damaged.
 // A zero byte and a version line come first or, in Spark 2.1.0, one byte of length.
 func parseInitialOffsets(data []byte) kafkaOffsets {
 	if len(data) > 1 && data[1] == '{' {
-		return parseKafkaOffsets(data[1:])
+		data = data[1:]
 	}
 	_, object, _ := strings.Cut(decodeText(data), "{")
-	return parseKafkaOffsets([]byte("{" + object))
+	offsets, _ := parseKafkaOffsets("{" + object)
+	return offsets
 }
 
 // parseQueryID reads the metadata file. The query can do without, so damage

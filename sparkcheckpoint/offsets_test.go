@@ -70,11 +70,20 @@ func TestOnlyKafkasShapeIsKafka(t *testing.T) {
 	for _, value := range []string{
 		`15`, `null`, `[1]`, `{"offset":15,"timestamp":3000}`, `{"logOffset":4}`, `{"0":{"value":4,"runTimeMs":9}}`,
 		`{"metadata":{"streamName":"s"},"shardId-0":{"iteratorType":"LATEST"}}`, `{"persistent://a/b/c":[8,1]}`,
-		`{"a b":{"0":1}}`, `{"t":{}}`, `{"t":null}`, `{"t":{"0":null}}`, `{"t":{"0":"1"}}`, `{"t":{"0":1.5}}`,
-		`{"t":{"0":-1}}`, `{"t":{"-1":1}}`, `{"t":{"2147483648":1}}`, `{"t":{"0":9223372036854775808}}`,
+		`{"a b":{"0":1}}`, `{"t":{}}`, `{"t":null}`, `{"t":{"2147483648":1}}`,
 	} {
-		if got := parseKafkaOffsets([]byte(value)); got != nil {
-			t.Errorf("%s was taken for the Kafka offsets %v", value, got)
+		if got, err := parseKafkaOffsets(value); len(got) > 0 || err != nil {
+			t.Errorf("%s was taken for Kafka's offsets: %v, %v", value, got, err)
+		}
+	}
+}
+
+func TestKafkaSourceWithAnImpossibleOffsetIsDamage(t *testing.T) {
+	for _, partition := range []string{`"1":-2`, `"1":-1`, `"1":null`, `"1":"1"`, `"1":1.5`, `"1":9223372036854775808`, `"-1":1`} {
+		source := `{"t":{"0":4,` + partition + `}}`
+		for _, text := range []string{v1(source), v2("a:" + source), "v1\n\n" + source} {
+			_, err := parseOffsetLog([]byte(text))
+			expectMessage(t, err, "not a whole number from 0 up")
 		}
 	}
 }
