@@ -10,12 +10,15 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/promslog"
 	promslogflag "github.com/prometheus/common/promslog/flag"
 
+	"lag_exporter/internal/compat/kafkaexporter"
 	"lag_exporter/internal/config"
 )
 
@@ -25,17 +28,23 @@ const program = "lag_exporter"
 type env struct {
 	flags          *config.Flags
 	burrow         *burrowFlags
+	kafkaExporter  *kafkaexporter.Flags
 	logging        *promslog.Config
 	logger         *slog.Logger
 	stdout, stderr io.Writer
 }
 
 // load reads the configuration anew.
-func (e *env) load() (*config.Config, error) {
+func (e *env) load() (c *config.Config, err error) {
 	if e.burrow.dir != "" {
-		return e.burrow.load(e.flags)
+		c, err = e.burrow.load(e.flags)
+	} else {
+		c, err = e.flags.Load()
 	}
-	return e.flags.Load()
+	if err != nil {
+		return nil, err
+	}
+	return c, e.kafkaExporter.Apply(c)
 }
 
 // command is a subcommand whose flags have been declared. run is called once they are parsed.
@@ -56,7 +65,7 @@ func newApp(e *env) (*kingpin.Application, map[string]command) {
 	addManual(app)
 	e.flags, e.logging = config.AddFlags(app), &promslog.Config{Writer: e.stderr}
 	promslogflag.AddFlags(app, e.logging)
-	e.burrow = addBurrowFlags(app)
+	e.burrow, e.kafkaExporter = addBurrowFlags(app), kafkaexporter.AddFlags(app, e.flags)
 	return app, map[string]command{
 		"serve": serveCommand(app), "demo": demoCommand(app), "describe": describeCommand(app), "check": checkCommand(app),
 	}
@@ -66,11 +75,13 @@ func newApp(e *env) (*kingpin.Application, map[string]command) {
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	e := &env{stdout: stdout, stderr: stderr}
 	app, commands := newApp(e)
-	args = withTwoDashes(args)
+	args = withBareSwitches(app, withTwoDashes(args))
 	name, err := app.Parse(args)
 	if err == nil {
 		e.logger = promslog.New(e.logging)
-		err = commands[name].run(ctx, e)
+		if err = e.kafkaExporter.Review(e.logger); err == nil {
+			err = commands[name].run(ctx, e)
+		}
 	} else {
 		name, err = commandIn(app, args), fmt.Errorf("%w; see %s --help", nameFlag(app, args, err), program)
 	}
@@ -79,6 +90,24 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	_, _ = fmt.Fprintf(stderr, "%s: %s\n", program, strings.ReplaceAll(err.Error(), "\n", " "))
 	return cmp.Or(commands[name].failed, 1)
+}
+
+// withBareSwitches turns --x=true into --x and --x=false into --no-x. Helm charts
+// write switches that way, and kingpin would take the value for a command.
+func withBareSwitches(app *kingpin.Application, args []string) []string {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		name, value, _ := strings.Cut(arg, "=")
+		name, isFlag := strings.CutPrefix(name, "--")
+		on, err := strconv.ParseBool(value)
+		if flag := app.GetFlag(name); !isFlag || err != nil || flag == nil || !flag.Model().IsBoolFlag() {
+			continue
+		}
+		if args[i] = "--" + name; !on {
+			args[i] = "--no-" + name
+		}
+	}
+	return args
 }
 
 // commandIn returns the command in arguments that do not parse, or "". Kingpin

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -19,6 +20,9 @@ func demoCommand(app *kingpin.Application) command {
 }
 
 func runDemo(ctx context.Context, e *env) error {
+	if e.kafkaExporter.On() {
+		return errors.New("--compat: the demo has no such mode; leave it out")
+	}
 	given, err := e.flags.Load()
 	if err != nil {
 		return err

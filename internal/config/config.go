@@ -37,6 +37,8 @@ type Config struct {
 	Shard  Shard  `yaml:"-"`
 	Web    Web    `yaml:"-"`
 	Burrow Burrow `yaml:"-"`
+	// KafkaExporter is nil without --compat=kafka_exporter.
+	KafkaExporter *KafkaExporter `yaml:"-"`
 
 	// Origin returns the flag, variable or line of a file that sets a key. It may be nil.
 	Origin func(key string) string `yaml:"-"`
@@ -68,7 +70,7 @@ type Cluster struct {
 	Topics      setting.Filter    `yaml:"topics"`
 	Checkpoints []stores.Location `yaml:"checkpoints"`
 
-	// Only Burrow's file sets these, one for each of its consumer modules.
+	// Burrow's file sets these, one for each of its consumer modules. A flag of kafka_exporter's adds a ZooKeeper.
 	KafkaGroups []setting.Filter `yaml:"-"` // if there are any, a group in Kafka must pass one too
 	ZooKeepers  []ZooKeeper      `yaml:"-"`
 }
@@ -122,8 +124,16 @@ type Burrow struct {
 	Ignored []string // the file's keys that have no effect
 }
 
+// KafkaExporter is what is offered to the users of kafka_exporter.
+type KafkaExporter struct {
+	Labels       map[string]string // added to its series
+	AssignedOnly bool              // a group's series cover only the partitions that its members own
+	MetricsPath  string            // answers as /metrics does; may be empty
+}
+
 // Listener is one address. With a certificate it serves HTTPS.
 type Listener struct {
 	Address           string
 	CertFile, KeyFile string
+	ClientCAFile      string // if set, clients need a certificate that it vouches for
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -15,6 +16,9 @@ import (
 type Flags struct {
 	app      *kingpin.Application
 	declared []*flag
+
+	defaultServer string
+	mayBeTyped    []string // the secrets that the command line may hold
 
 	file    string
 	config  Config
@@ -33,7 +37,7 @@ type flag struct {
 func (f *flag) given() bool { return f.typed || f.HasEnvarValue() }
 
 func (f *flag) String() string {
-	if !f.typed && f.HasEnvarValue() || f.Model().Hidden {
+	if !f.typed && (f.HasEnvarValue() || f.Model().Hidden) {
 		return f.Model().Envar
 	}
 	return "--" + f.Model().Name
@@ -41,7 +45,7 @@ func (f *flag) String() string {
 
 // AddFlags adds the flags that all commands share.
 func AddFlags(app *kingpin.Application) *Flags {
-	f := &Flags{app: app, config: Default()}
+	f := &Flags{app: app, config: Default(), defaultServer: "localhost:9092"}
 	app.Flag("config.file", "A YAML file, for several clusters and per-group settings. SIGHUP reloads it.").PlaceHolder("FILE").StringVar(&f.file)
 	f.addKafka()
 	f.addSpark()
@@ -70,9 +74,18 @@ func (f *Flags) addSecret(name, key string, secret *setting.Secret, what string)
 	f.add(name+"-file", key, "FILE", &secret.File, "A file that holds "+what+".")
 	text := f.add(name, key, "", &secret.Text, "")
 	text.Hidden().PreAction(func(*kingpin.ParseContext) error {
-		return fmt.Errorf("--%s would show in the process list; use --%[1]s-file or %s", name, text)
+		if slices.Contains(f.mayBeTyped, name) {
+			return nil
+		}
+		return fmt.Errorf("--%s would show in the process list; use --%[1]s-file or %s", name, text.Model().Envar)
 	})
 }
+
+// AllowTyped lets the command line hold the secret of this flag. Call it before kingpin runs its actions.
+func (f *Flags) AllowTyped(name string) { f.mayBeTyped = append(f.mayBeTyped, name) }
+
+// SetDefaultServer changes the broker that is tried if no setting names one.
+func (f *Flags) SetDefaultServer(addr string) { f.defaultServer = addr }
 
 // value makes a setting a kingpin.Value that reads text as the YAML file does.
 type value struct{ setting reflect.Value }

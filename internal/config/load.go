@@ -84,7 +84,7 @@ func (o *origins) complete(c *Config) error {
 			return err
 		}
 		if byFlags && cluster.Servers == nil && cluster.MSKClusterARN == "" {
-			cluster.Servers = []string{"localhost:9092"}
+			cluster.Servers = []string{o.flags.defaultServer}
 		}
 		cluster.Servers = splitList(cluster.Servers)
 		cluster.SASL.OAuth.Scopes = splitList(strings.Fields(strings.Join(cluster.SASL.OAuth.Scopes, " ")))

@@ -3,6 +3,7 @@ package server
 import (
 	"net/http"
 
+	"lag_exporter/internal/compat/kafkaexporter"
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/output"
 	"lag_exporter/internal/output/cloudwatch"
@@ -21,6 +22,9 @@ func (s *server) newOutputs(c *config.Config) []output.Output {
 	}
 	if !c.Burrow.DisableAPI {
 		outputs = append(outputs, s.newBurrowAPI(c))
+	}
+	if c.KafkaExporter != nil {
+		outputs = append(outputs, kafkaexporter.NewPaths(c.KafkaExporter))
 	}
 	return outputs
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"log/slog"
 	"net"
@@ -28,9 +29,9 @@ func validateWeb(c *config.Config) error {
 		setting.WithKey("web.config_file", web.Validate(c.Web.ConfigFile)),
 		setting.Each("web.listeners", c.Web.Listeners, func(l *config.Listener) (err error) {
 			if l.CertFile != "" {
-				_, err = tls.LoadX509KeyPair(l.CertFile, l.KeyFile)
+				_, err = readTLS(*l)
 			}
-			return setting.WithKey("cert_file", err)
+			return err
 		}),
 	))
 }
@@ -55,13 +56,27 @@ func Listen(c config.Web, fallback string) (*Ports, error) {
 	return p, nil
 }
 
-// serverTLS reads the pair for each connection, as exporter-toolkit does, so
-// that a rotated one needs no restart.
+// serverTLS reads the files for each connection, as exporter-toolkit does, so
+// that rotated ones need no restart.
 func serverTLS(l config.Listener) *tls.Config {
-	return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-		pair, err := tls.LoadX509KeyPair(l.CertFile, l.KeyFile)
-		return &pair, err
-	}}
+	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return readTLS(l) }}
+}
+
+func readTLS(l config.Listener) (*tls.Config, error) {
+	pair, err := tls.LoadX509KeyPair(l.CertFile, l.KeyFile)
+	if err != nil {
+		return nil, setting.WithKey("cert_file", err)
+	}
+	c := &tls.Config{Certificates: []tls.Certificate{pair}}
+	if l.ClientCAFile == "" {
+		return c, nil
+	}
+	c.ClientAuth, c.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
+	trusted, err := setting.ReadText(l.ClientCAFile)
+	if err == nil && !c.ClientCAs.AppendCertsFromPEM([]byte(trusted)) {
+		err = fmt.Errorf("%s holds no PEM certificate", l.ClientCAFile)
+	}
+	return c, setting.WithKey("client_ca_file", err)
 }
 
 // Addr returns the address of the first listener.

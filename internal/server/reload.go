@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"lag_exporter/collector"
+	"lag_exporter/internal/compat/kafkaexporter"
 	"lag_exporter/internal/config"
 )
 
@@ -41,7 +42,7 @@ func (s *server) prepare(c *config.Config) (*change, error) {
 	for i, wanted := range configured {
 		cluster := s.unchangedCluster(c, i)
 		if cluster == nil {
-			wanted.AllTopics, wanted.Filter = c.Burrow.Metrics, s.hiddenIn(wanted.Name).Filter
+			wanted.AllTopics, wanted.Filter = c.Burrow.Metrics || kafkaexporter.ShowsCluster(c), s.hiddenIn(wanted.Name).Filter
 			if cluster, err = wanted.Open(); err != nil {
 				CloseClusters(next.opened)
 				return nil, err

@@ -20,6 +20,7 @@ import (
 
 	"lag_exporter/collector"
 	"lag_exporter/internal/compat/burrow"
+	"lag_exporter/internal/compat/kafkaexporter"
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/output"
 )
@@ -114,6 +115,7 @@ func (s *server) collectorOptions(c *config.Config) collector.Options {
 	if c.Burrow.Metrics {
 		o.Families = append(o.Families, burrow.Families...)
 	}
+	o.Families = append(o.Families, kafkaexporter.Families(c)...)
 	if c.Shard.Count > 1 { // with this, an alert can tell a missing shard from a missing replica
 		o.Families = append(o.Families, collector.Family{
 			Name: "lag_exporter_shards", Help: "How many shards there are. The label says which this is.",
