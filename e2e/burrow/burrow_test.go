@@ -7,10 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -22,34 +19,11 @@ import (
 const kafkaRelease = "3.6.2"
 
 func TestBurrow(t *testing.T) {
-	zookeeper := startZooKeeper(t)
+	zookeeper := rig.StartZooKeeper(t)
 	kafka := rig.StartKafka(t, rig.KafkaOptions{Release: kafkaRelease})
 	t.Run("EveryRouteAnswersAsBurrowDoes", func(t *testing.T) { compareRoutes(t, kafka, zookeeper) })
 	t.Run("OffsetsInZooKeeperAreLagToo", func(t *testing.T) { zooKeeperOffsets(t, kafka, zookeeper) })
 	t.Run("ACheckpointScriptAgreesWithOurLag", func(t *testing.T) { checkpointScript(t, kafka) })
-}
-
-type zooKeeper struct {
-	*rig.Process
-	addr string
-}
-
-// startZooKeeper runs Debian's library package, which has the server and no service.
-func startZooKeeper(t *testing.T) zooKeeper {
-	t.Helper()
-	const jar = "/usr/share/java/zookeeper.jar"
-	if _, err := os.Stat(jar); err != nil {
-		install := exec.CommandContext(t.Context(), "apt-get", "install", "-qq", "-y", "--no-install-recommends", "libzookeeper-java")
-		install.Env = append(os.Environ(), "DEBIAN_FRONTEND=noninteractive")
-		if output, err := install.CombinedOutput(); err != nil {
-			t.Fatalf("install libzookeeper-java, which needs root: %v\n%s", err, output)
-		}
-	}
-	addr := rig.FreeAddr(t)
-	host, port, _ := net.SplitHostPort(addr)
-	config := rig.WriteFile(t, "zoo.cfg",
-		fmt.Sprintf("dataDir=%s\nclientPortAddress=%s\nclientPort=%s\nadmin.enableServer=false\nforceSync=no\n", t.TempDir(), host, port))
-	return zooKeeper{rig.Java("ZooKeeper", jar, "org.apache.zookeeper.server.ZooKeeperServerMain", config).Start(t), addr}
 }
 
 // configDir returns a folder whose burrow.toml has one cluster, local, and more.

@@ -99,16 +99,16 @@ var unequal = regexp.MustCompile(`\.(timestamp|observedAt|lag|complete|status|st
 var olderCommit = regexp.MustCompile(`^\.topics\..*\.offsets\[[012]\]$`)
 
 // E2E_BURROW names a Burrow binary to compare with in place of Debian's.
-func compareRoutes(t *testing.T, kafka *rig.Kafka, zookeeper zooKeeper) {
+func compareRoutes(t *testing.T, kafka *rig.Kafka, zookeeper rig.ZooKeeper) {
 	kafka.CreateTopic(t, "orders", 3)
 	kafka.CreateTopic(t, "unread", 2)
 	kafka.Produce(t, "orders", 100, 200, 300)
 	kafka.Produce(t, "unread", 7, 8)
 	kafka.Commit(t, "billing", "orders", 10, 20)
-	zookeeper.write(t, map[string]string{"/compared/consumers/legacy/offsets/orders/0": "70"})
+	zookeeper.Write(t, map[string]string{"/compared/consumers/legacy/offsets/orders/0": "70"})
 
 	theirs := rig.FreeAddr(t)
-	dir := configDir(t, kafka, fmt.Sprintf(sharedConfig, zookeeper.addr, theirs, rig.WriteFile(t, "open.tmpl", "Subject: {{.Group}}\n")))
+	dir := configDir(t, kafka, fmt.Sprintf(sharedConfig, zookeeper.Addr, theirs, rig.WriteFile(t, "open.tmpl", "Subject: {{.Group}}\n")))
 	exporter := rig.StartExporter(t, "--config-dir", dir, "--burrow.allow-changes")
 	ours := exporter.Addr
 	exporter.Until(t, func() error { return lagIs(t, ours, "billing", 270) })
@@ -120,7 +120,7 @@ func compareRoutes(t *testing.T, kafka *rig.Kafka, zookeeper zooKeeper) {
 	burrow.Until(t, func() error {
 		// Burrow drops a commit that it sees before the log's end, so they are repeated.
 		kafka.Commit(t, "billing", "orders", 40, 50)
-		zookeeper.write(t, map[string]string{"/compared/consumers/legacy/offsets/orders/0": "70"})
+		zookeeper.Write(t, map[string]string{"/compared/consumers/legacy/offsets/orders/0": "70"})
 		return cmp.Or(lagIs(t, theirs, "billing", 210), lagIs(t, ours, "billing", 210), lagIs(t, theirs, "legacy", 30))
 	})
 

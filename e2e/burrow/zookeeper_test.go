@@ -5,10 +5,7 @@ package burrow_test
 import (
 	"errors"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
-	"path"
 	"strconv"
 	"syscall"
 	"testing"
@@ -19,42 +16,7 @@ import (
 	"lag_exporter/e2e/rig"
 )
 
-func (z zooKeeper) connect(t *testing.T) *zk.Conn {
-	t.Helper()
-	conn, _, err := zk.Connect([]string{z.addr}, 30*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)))
-	rig.Check(t, err)
-	z.Until(t, func() error {
-		_, _, err := conn.Exists("/")
-		return err
-	})
-	return conn
-}
-
-// write sets nodes, and makes those above them.
-func (z zooKeeper) write(t *testing.T, nodes map[string]string) {
-	t.Helper()
-	conn := z.connect(t)
-	defer conn.Close()
-	made := map[string]bool{"/": true}
-	var create func(node string)
-	create = func(node string) {
-		if made[node] {
-			return
-		}
-		made[node] = true
-		create(path.Dir(node))
-		if _, err := conn.Create(node, nil, 0, zk.WorldACL(zk.PermAll)); !errors.Is(err, zk.ErrNodeExists) {
-			rig.Check(t, err)
-		}
-	}
-	for node, data := range nodes {
-		create(node)
-		_, err := conn.Set(node, []byte(data), -1)
-		rig.Check(t, err)
-	}
-}
-
-func zooKeeperOffsets(t *testing.T, kafka *rig.Kafka, zookeeper zooKeeper) {
+func zooKeeperOffsets(t *testing.T, kafka *rig.Kafka, zookeeper rig.ZooKeeper) {
 	kafka.CreateTopic(t, "clicks", 2)
 	kafka.Produce(t, "clicks", 100, 100)
 	kafka.Commit(t, "both", "clicks", 99, 99)
@@ -71,8 +33,8 @@ func zooKeeperOffsets(t *testing.T, kafka *rig.Kafka, zookeeper zooKeeper) {
 	for i := range 100 {
 		nodes[root+"many-"+strconv.Itoa(i)+"/offsets/clicks/0"] = strconv.Itoa(i)
 	}
-	zookeeper.write(t, nodes)
-	conn := zookeeper.connect(t)
+	zookeeper.Write(t, nodes)
+	conn := zookeeper.Connect(t)
 	defer conn.Close()
 	_, err := conn.SetACL(root+"locked/offsets", zk.DigestACL(zk.PermAll, "dummy", "dummy"), -1)
 	rig.Check(t, err)
@@ -88,7 +50,7 @@ cluster="local"
 servers=["127.0.0.1:1", %q]
 zookeeper-path="/kafka"
 group-blacklist="^quick-"
-`, zookeeper.addr)))
+`, zookeeper.Addr)))
 	exporter.Await(t, func(s rig.Scrape) error {
 		return errors.Join(
 			s.Is(rig.Lag("SumOffsetLag", "old"), 170), s.Is(rig.Group("info", "old").With("kind", "zookeeper"), 1),
@@ -113,7 +75,7 @@ group-blacklist="^quick-"
 
 	zookeeper.Signal(t, syscall.SIGCONT)
 	exporter.Timeout = patient
-	zookeeper.write(t, map[string]string{root + "old/offsets/clicks/0": "100"})
+	zookeeper.Write(t, map[string]string{root + "old/offsets/clicks/0": "100"})
 	exporter.Await(t, func(s rig.Scrape) error { return s.Is(rig.Lag("SumOffsetLag", "old"), 80) })
 
 	expiring := rig.StartExporter(t, "--config-dir", configDir(t, kafka, fmt.Sprintf(`
@@ -125,9 +87,9 @@ class-name="kafka_zk"
 cluster="local"
 servers=[%q]
 zookeeper-path="/kafka"
-`, zookeeper.addr)))
+`, zookeeper.Addr)))
 	rig.Eventually(t, func() error {
-		zookeeper.write(t, map[string]string{root + "old/offsets/clicks/0": "100"})
+		zookeeper.Write(t, map[string]string{root + "old/offsets/clicks/0": "100"})
 		s := expiring.Scrape(t)
 		return errors.Join(s.Is(rig.Lag("SumOffsetLag", "old"), 80), s.Lacks(rig.Group("up", "half")))
 	})
