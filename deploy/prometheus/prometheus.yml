@@ -5,7 +5,6 @@ global:
 
 rule_files:
   - rules.yml
-  # - kafka_exporter_rules.yml
 
 alerting:
   alertmanagers:

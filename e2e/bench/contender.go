@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,7 +23,11 @@ type contender struct {
 
 func startOurs(t *testing.T, c *cluster, flags []string) *contender {
 	e := rig.StartExporter(t, append([]string{c.flag()}, flags...)...)
-	return &contender{"lag_exporter", e.Addr, e.Process, selector{rig.MSKFamily, `name="OffsetLag"`}}
+	lag := selector{rig.MSKFamily, `name="OffsetLag"`}
+	if slices.Contains(flags, "--compat=kafka_exporter") {
+		lag = selector{metric: "kafka_consumergroup_lag"}
+	}
+	return &contender{"lag_exporter", e.Addr, e.Process, lag}
 }
 
 // startPeers starts each peer that has a path, with all that is not lag turned

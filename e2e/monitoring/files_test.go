@@ -16,7 +16,6 @@ import (
 
 const (
 	rulesFile        = "deploy/prometheus/rules.yml"
-	renamesFile      = "deploy/prometheus/kafka_exporter_rules.yml"
 	ruleTests        = "deploy/prometheus/tests/*.yml"
 	alertmanagerFile = "deploy/alertmanager/alertmanager.yml"
 )

@@ -95,10 +95,10 @@ func (s *stack) startPrometheus(t *testing.T, targets []string) {
 	s.alertmanager = rig.StartAlertmanager(t, routing)
 	s.prometheus = rig.StartPrometheus(t, fmt.Sprintf(`
 global: {scrape_interval: 2s, evaluation_interval: 1s}
-rule_files: [%q, %q]
+rule_files: [%q]
 alerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}
 scrape_configs: [{job_name: lag_exporter, static_configs: [{targets: ["%s"]}]}]
-`, rig.WriteFile(t, "rules.yml", shortened(t, rulesFile)), paths(t, renamesFile)[0], s.alertmanager.Addr, strings.Join(targets, `", "`)))
+`, rig.WriteFile(t, "rules.yml", shortened(t, rulesFile)), s.alertmanager.Addr, strings.Join(targets, `", "`)))
 }
 
 // shortened returns a shipped file with each duration divided by speedUp.
@@ -112,7 +112,7 @@ func shortened(t *testing.T, file string) string {
 
 // testRules catches a metric that is renamed in the exporter and not in the rules.
 func (s *stack) testRules(t *testing.T) {
-	rules := text(t, rulesFile) + text(t, renamesFile)
+	rules := text(t, rulesFile)
 	for _, metric := range captures(t, `[ (]((?:kafka_(?:consumer_group|topic)|lag_exporter)_\w+)[\s(){\[,]`, rules) {
 		s.prometheus.Await(t, metric)
 	}
@@ -120,7 +120,7 @@ func (s *stack) testRules(t *testing.T) {
 		s.prometheus.Await(t, record)
 	}
 	// 70 and 60 offsets, however many replicas report them.
-	s.prometheus.Await(t, fmt.Sprintf(`sum(kafka_consumergroup_lag{cluster_name="shop", consumergroup=%q, topic="orders"}) == 130`, backlogged))
+	s.prometheus.Await(t, fmt.Sprintf(`sum(group_topic:kafka_consumer_group_lag:max{cluster_name="shop", groupId=%q, topic="orders"}) == 130`, backlogged))
 
 	own, err := rig.Get(t, s.prometheus.URL+"/metrics")
 	rig.Check(t, err)
