@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
@@ -90,7 +91,7 @@ func (p *clientConfig) apply(c *Cluster) {
 			p.fail(protocol, "the file sets neither this nor bootstrap.servers; is it a client.properties?")
 		}
 	default:
-		p.fail(protocol, "%.20q is not a protocol; give PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL", protocol.value)
+		p.fail(protocol, "%v", cmp.Or(setting.CheckPlain(protocol.value), errors.New("give PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")))
 	}
 }
 

@@ -100,7 +100,7 @@ func TestAMistakeInPropertiesIsNamedAsTheFileSpellsIt(t *testing.T) {
 	const plain = "security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\nsasl.jaas.config=a.PlainLoginModule required "
 	for text, want := range map[string]string{
 		"\n":                       "the file is empty",
-		"security.protocol=TLS":    `security.protocol: "TLS" is not a protocol`,
+		"security.protocol=TLS":    "security.protocol: give PLAINTEXT, SSL, ",
 		"sasl.mechanism=PLAIN":     "security.protocol: sasl.mechanism has no effect without it",
 		"hunter2":                  "security.protocol: the file sets neither",
 		"bootstrap.servers=broker": `bootstrap.servers: "broker" is not a broker's address`,

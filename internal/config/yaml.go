@@ -5,7 +5,6 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"reflect"
 	"regexp"
@@ -20,9 +19,6 @@ import (
 	"lag_exporter/internal/setting"
 	"lag_exporter/sparkcheckpoint/stores"
 )
-
-// maxSettings stops a small file from growing without bound through its aliases.
-const maxSettings = 200_000
 
 // file is a YAML configuration that has been read. It fills the structs itself,
 // because the library's errors name Go types, lack the line of a value that a
@@ -41,37 +37,24 @@ func (f *file) read(c *Config) error {
 	if err != nil {
 		return fmt.Errorf("--config.file: %w", err)
 	}
+	return f.parse(text, c)
+}
+
+func (f *file) parse(text string, c *Config) error {
 	if at := hardSpace.FindStringIndex(text); at != nil {
 		return fmt.Errorf("%s:%d: a no-break space, as web pages have; type a plain one", f.path, 1+strings.Count(text[:at[0]], "\n"))
 	}
-	var document, second yaml.Node
-	documents := yaml.NewDecoder(strings.NewReader(text))
-	if err = documents.Decode(&document); err == nil {
-		err = documents.Decode(&second)
-	}
+	documents, err := setting.ParseYAML(text)
 	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		return fmt.Errorf("%s: %w", f.path, syntaxError(err))
-	case document.IsZero() || isNull(document.Content[0]):
+	case err != nil:
+		return fmt.Errorf("%s: %w", f.path, err)
+	case len(documents) == 0:
 		return fmt.Errorf("%s: the file is empty", f.path)
-	case !second.IsZero() && !isNull(second.Content[0]):
-		return fmt.Errorf("%s:%d: a second document starts here; remove the --- above it", f.path, second.Content[0].Line)
+	case len(documents) > 1:
+		return fmt.Errorf("%s:%d: a second document starts here; remove the --- above it", f.path, documents[1].Line)
 	}
-	f.lines = map[string]int{"": document.Content[0].Line}
-	return f.fill(reflect.ValueOf(c).Elem(), document.Content[0], "")
-}
-
-func syntaxError(err error) error {
-	switch message := strings.TrimPrefix(err.Error(), "yaml: "); {
-	case strings.Contains(message, "unknown anchor"): // the library would quote it
-		return errors.New("a value starts with * and names no anchor; put it in quotes")
-	case strings.Contains(message, "cannot start any token") || strings.Contains(message, "tab character"):
-		return fmt.Errorf("%s; indent with spaces, not tabs, and quote a value that starts with a symbol", message)
-	case strings.Contains(message, "UTF-8") || strings.Contains(message, "control characters"):
-		return fmt.Errorf("%s; save the file as UTF-8", message)
-	default:
-		return errors.New(message)
-	}
+	f.lines = map[string]int{"": documents[0].Line}
+	return f.fill(reflect.ValueOf(c).Elem(), documents[0], "")
 }
 
 // name is a setting's place in the file, and its key.
@@ -80,17 +63,15 @@ func (f *file) name(key string) string {
 	return strings.TrimSuffix(fmt.Sprintf("%s:%d: %s", f.path, line, key), ": ")
 }
 
-func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
-
 // fill sets v, the setting at key, from n.
 func (f *file) fill(v reflect.Value, n *yaml.Node, key string) error {
 	n = cmp.Or(n.Alias, n)
 	switch {
-	case len(f.lines) > maxSettings:
-		return setting.Errorf(key, "the file has more than %d settings", maxSettings)
+	case len(f.lines) > setting.MaxItems: // aliases can multiply the items of a small file
+		return setting.Errorf(key, "the file has more than %d settings", setting.MaxItems)
 	case strings.HasPrefix(n.Tag, "!") && !strings.HasPrefix(n.Tag, "!!"): // it would vanish from the value
 		return setting.Errorf(key, "a value starts with !; put it in quotes")
-	case isNull(n):
+	case setting.IsNull(n):
 		return nil
 	case v.Kind() == reflect.Pointer && v.Type() != reflect.TypeFor[*regexp.Regexp]():
 		v.Set(reflect.New(v.Type().Elem()))
@@ -124,12 +105,7 @@ func (f *file) fillList(v reflect.Value, n *yaml.Node, key string) error {
 func (f *file) fillSection(v reflect.Value, n *yaml.Node, key string) error {
 	lines := map[string]int{}
 	for pair := range slices.Chunk(n.Content, 2) {
-		name := pair[0]
-		f.lines[setting.Join(key, name.Value)] = name.Line
-		if first, twice := lines[name.Value]; twice {
-			return setting.Errorf(setting.Join(key, name.Value), "line %d has this key already", first)
-		}
-		lines[name.Value] = name.Line
+		lines[pair[0].Value] = pair[0].Line
 	}
 	var values map[string]yaml.Node // with those that << merges in
 	if n.Decode(&values) != nil {
@@ -147,16 +123,19 @@ func (f *file) fillSection(v reflect.Value, n *yaml.Node, key string) error {
 }
 
 func (f *file) fillEntry(section reflect.Value, name string, n *yaml.Node, key string) error {
+	if err := setting.CheckPlain(name); err != nil {
+		return setting.WithKey(key, err)
+	}
 	if section.Kind() == reflect.Struct {
 		field, ok := fieldsOf(section.Type())[name]
-		// Two of the errors leave the name out, since a mistyped password may stand in its place.
+		// Two of the errors leave the name out, since it may be part of a secret that lacks its quotes.
 		switch {
 		case ok:
 			return f.fill(section.FieldByIndex(field.Index), n, setting.Join(key, name))
-		case strings.Contains(name, ":"):
-			return setting.Errorf(key, "put a space after the colon of each key")
-		case isNull(n) && section.Type() == reflect.TypeFor[setting.Secret]():
-			return setting.Errorf(key, "a key has no value; put a secret that starts with { in quotes")
+		case section.Type() == reflect.TypeFor[setting.Secret]():
+			return setting.Errorf(key, "give the secret in quotes, or one of the keys env and file")
+		case setting.IsNull(n):
+			return setting.Errorf(key, "line %d has an unknown key without a value; put a value with a comma in quotes; %v", n.Line, expected(section))
 		}
 		return setting.Errorf(setting.Join(key, name), "unknown key; %v", expected(section))
 	}
@@ -184,6 +163,11 @@ var capitalM = regexp.MustCompile(`M([^sS]|$)`)
 
 // parse sets v from the text of a flag or of a YAML value.
 func parse(v reflect.Value, text string) (err error) {
+	if v.Type() != reflect.TypeFor[setting.Secret]() {
+		if err := setting.CheckPlain(text); err != nil {
+			return err
+		}
+	}
 	word := strings.ToLower(strings.TrimSpace(text))
 	switch to := v.Addr().Interface().(type) {
 	case **regexp.Regexp:

@@ -3,6 +3,7 @@ package setting
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 )
@@ -29,7 +30,8 @@ func (s Secret) GoString() string { return s.String() }
 func (s Secret) IsSet() bool { return s != Secret{} }
 
 // Read returns the secret as it is now, which is empty if it is not set. A
-// file's byte-order mark and final line ends are not part of it.
+// file's byte-order mark and final line ends are not part of it. An error does not
+// name a missing file or variable, since people put the secret itself there by mistake.
 func (s Secret) Read() (string, error) {
 	switch s {
 	case Secret{Text: s.Text}:
@@ -38,9 +40,12 @@ func (s Secret) Read() (string, error) {
 		if text := os.Getenv(s.Env); text != "" {
 			return text, nil
 		}
-		return "", fmt.Errorf("the environment variable %s is not set", s.Env)
+		return "", errors.New("its environment variable is not set")
 	case Secret{File: s.File}:
 		text, err := ReadText(s.File)
+		if failure, ok := errors.AsType[*fs.PathError](err); ok {
+			return "", fmt.Errorf("cannot %s its file: %w", failure.Op, failure.Err)
+		}
 		if text = strings.TrimRight(text, "\r\n"); err == nil && text == "" {
 			err = fmt.Errorf("%s is empty", s.File)
 		}

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/BurntSushi/toml"
+	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 
@@ -109,7 +109,9 @@ func TestEverySectionReachesTheConfiguration(t *testing.T) {
 func TestAFileSavedAnotherWayGivesTheSameResult(t *testing.T) {
 	clean := sample()
 	var values map[string]any
-	must(toml.Decode(clean, &values))
+	if err := toml.Unmarshal([]byte(clean), &values); err != nil {
+		t.Fatal(err)
+	}
 	windows := func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") }
 	asYAML, asJSON := string(must(yaml.Marshal(values))), string(must(json.MarshalIndent(values, "", "\t")))
 	want := must(load(t, "burrow.toml", clean))
@@ -163,8 +165,8 @@ func TestFlagsAddCheckpointsAndWinOverTheFile(t *testing.T) {
 
 func TestAMistakeIsNamedByBurrowsKeyAndShowsNoSecret(t *testing.T) {
 	for _, test := range []struct{ old, new, want string }{
-		{`password=" SECRET #1 "`, `password=SECRET`, "burrow.toml:30: this is not valid"},
-		{"\n", " ", "burrow.toml:1: this is not valid"},
+		{`password=" SECRET #1 "`, `password=SECRET`, "burrow.toml: line 30: this is not valid"},
+		{"\n", " ", "burrow.toml: line 1: this is not valid"},
 		{`password="SECRET"`, `password=["SECRET"]`, "notifier.hook.password: give text"},
 		{`"127.0.0.2:9096"`, `"broker"`, `cluster.shop-eu.servers: "broker" is not`},
 		{`"127.0.0.1:2181"`, `"zookeeper"`, "consumer.shop-old.servers: "},
@@ -193,7 +195,7 @@ func TestAMistakeIsNamedByBurrowsKeyAndShowsNoSecret(t *testing.T) {
 		}
 	}
 	for name, text := range map[string]string{"burrow.yaml": "a: 1\nb: @SECRET", "burrow.json": "{\n\"password\": SECRET}"} {
-		if _, err := load(t, name, text); err == nil || !strings.Contains(err.Error(), name+":2: ") || strings.Contains(err.Error(), "SECRET") {
+		if _, err := load(t, name, text); err == nil || !strings.Contains(err.Error(), name+": line 2: ") || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

@@ -120,6 +120,10 @@ func (s section) fail(name, format string, args ...any) {
 // peek returns a value, or nil, without counting it as used.
 func (s section) peek(name string) any {
 	if _, value := s.override(s.keyOf(name)); value != "" {
+		if err := checkValue(s.keyOf(name), value); err != nil {
+			s.fail(name, "%w", err)
+			return nil
+		}
 		return value
 	}
 	return s.values[name]
@@ -198,8 +202,8 @@ func (s section) pattern(name, old string) *regexp.Regexp {
 func (s section) unused() []string {
 	var keys []string
 	for _, name := range slices.Sorted(maps.Keys(s.values)) {
-		if _, isTable := s.values[name].(tree); s.used[s.keyOf(name)] {
-			continue
+		if _, isTable := s.values[name].(tree); s.used[s.keyOf(name)] || s.values[name] == nil {
+			continue // a key without a value may be the rest of a password that has a comma
 		} else if isTable {
 			keys = append(keys, s.child(name).unused()...)
 		} else {
