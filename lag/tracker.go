@@ -33,14 +33,24 @@ func NewTracker(policy Policy) *Tracker {
 	return t
 }
 
-// SetPolicy changes the settings of all groups, and keeps their history.
+// SetPolicy changes the settings of all groups, and keeps their history. Collections
+// go on while it works the settings out. Two calls must not overlap.
 func (t *Tracker) SetPolicy(policy Policy) {
+	policy.Window = cmp.Or(policy.Window, DefaultWindow)
+	t.mu.Lock()
+	t.policy = policy // for the groups that appear from now on
+	groups := slices.Clone(t.sorted)
+	t.mu.Unlock()
+
+	settings := make([]*Settings, len(groups))
+	for i, g := range groups {
+		settings[i] = policy.settingsOf(g.id)
+	}
+
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	policy.Window = cmp.Or(policy.Window, DefaultWindow)
-	t.policy = policy
-	for _, g := range t.groups {
-		g.settings = policy.settingsOf(g.id)
+	for i, g := range groups {
+		g.settings = settings[i]
 	}
 }
 

@@ -2,9 +2,11 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -31,12 +33,16 @@ type Rule struct {
 
 // Policy returns how the groups of the named cluster are judged.
 func (c *Config) Policy(cluster string) lag.Policy {
+	rules := slices.DeleteFunc(slices.Clone(c.Rules), func(r Rule) bool { return !r.covers(cluster) })
+	patterns := make([]*regexp.Regexp, len(rules))
+	for i, r := range rules {
+		patterns[i] = r.Match
+	}
+	set := setting.NewPatternSet(patterns)
 	return lag.Policy{Window: c.Window, Settings: func(id string) lag.Settings {
 		s := lag.Settings{Window: c.Window, AllowedLag: c.AllowedLag, TotalsOnly: !c.Metrics.Partitions.Keep(id)}
-		for i := range c.Rules {
-			if r := &c.Rules[i]; r.covers(cluster) && r.Match.MatchString(id) {
-				r.apply(&s)
-			}
+		for _, i := range set.Matching(id) {
+			rules[i].apply(&s, id)
 		}
 		return s
 	}}
@@ -46,19 +52,49 @@ func (r *Rule) covers(cluster string) bool {
 	return r.Cluster == "" || strings.EqualFold(r.Cluster, cluster)
 }
 
-func (r *Rule) apply(s *lag.Settings) {
+func (r *Rule) apply(s *lag.Settings, id string) {
 	override(&s.Window, r.Window)
 	override(&s.Patience, r.Patience)
 	override(&s.AllowedLag, r.AllowedLag)
 	override(&s.IgnoreUnowned, r.IgnoreUnowned)
 	override(&s.TotalsOnly, r.TotalsOnly)
-	switch {
+	switch labels := r.labelsOf(id); {
 	case s.Labels == nil:
-		s.Labels = r.Labels // shared, since thousands of groups may match
-	case len(r.Labels) > 0:
+		s.Labels = labels
+	case len(labels) > 0:
 		s.Labels = maps.Clone(s.Labels)
-		maps.Copy(s.Labels, r.Labels)
+		maps.Copy(s.Labels, labels)
 	}
+}
+
+// labelsOf returns the labels, with the text that Match captures from id in place of $1 or
+// ${name}. If it captures nothing, they are the rule's own map, which thousands of groups may share.
+func (r *Rule) labelsOf(id string) map[string]string {
+	if len(r.Labels) == 0 || r.Match.NumSubexp() == 0 {
+		return r.Labels
+	}
+	labels, captured := make(map[string]string, len(r.Labels)), r.Match.FindStringSubmatchIndex(id)
+	for name, value := range r.Labels {
+		labels[name] = lag.Printable(string(r.Match.ExpandString(nil, value, id, captured)))
+	}
+	return labels
+}
+
+// reference matches $$, $name and ${name}, as [regexp.Regexp.Expand] reads them.
+var reference = regexp.MustCompile(`\$(?:\$|([\pL\p{Nd}_]+)|\{([\pL\p{Nd}_]+)\})`)
+
+// checkReferences refuses a label that refers to a capture which Match lacks, since it would be left empty.
+func (r *Rule) checkReferences(value string) error {
+	if r.Match == nil || r.Match.NumSubexp() == 0 {
+		return nil
+	}
+	for _, found := range reference.FindAllStringSubmatch(value, -1) {
+		name := found[1] + found[2]
+		if number, err := strconv.Atoi(name); name != "" && r.Match.SubexpIndex(name) < 0 && (err != nil || number > r.Match.NumSubexp()) {
+			return fmt.Errorf("match captures no %s; write ${1} before a letter or _, and $$ for a dollar sign", found[0])
+		}
+	}
+	return nil
 }
 
 func override[T any](setting, with *T) {
@@ -77,6 +113,7 @@ func (c *Config) validateRule(r *Rule) error {
 				"", "%q is not a label name; use letters, digits and _, and start with a letter", name),
 			setting.Require(!slices.Contains(takenLabels, name), "", "the series have a label %q already; choose another name", name),
 			setting.Require(utf8.ValidString(r.Labels[name]), "", "the value is not UTF-8"),
+			r.checkReferences(r.Labels[name]),
 		)
 		if err != nil {
 			return setting.WithKey(setting.Join("labels", name), err)

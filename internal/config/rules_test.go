@@ -36,3 +36,27 @@ group_settings:
 		}
 	}
 }
+
+func TestALabelTakesCapturedText(t *testing.T) {
+	inFolder(t, nil)
+	const one = "clusters: {servers: 127.0.0.1:1}\ngroup_settings:\n"
+	c, err := loadYAML(t, one+`
+  - {match: '^([^-]+)-(?P<stage>\w+)', labels: {team: $1, route: "${1}_$stage", price: $$5}}
+  - {match: ^cheap, labels: {price: $1}}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for id, want := range map[string]map[string]string{
+		"billing-live": {"team": "billing", "route": "billing_live", "price": "$5"},
+		"cheap-test":   {"team": "cheap", "route": "cheap_test", "price": "$1"},
+		"$2\xff-a":     {"team": lag.Printable("$2\xff"), "route": lag.Printable("$2\xff_a"), "price": "$5"},
+	} {
+		if got := c.Policy("").Settings(id).Labels; !reflect.DeepEqual(got, want) {
+			t.Errorf("%q: %q", id, got)
+		}
+	}
+	for _, reference := range []string{"$2", "$1_a", "${team}"} {
+		_, err := loadYAML(t, one+"- {match: (a), labels: {team: '"+reference+"'}}")
+		wantError(t, err, "c.yml:3: group_settings[0].labels.team: match captures no "+reference)
+	}
+}
