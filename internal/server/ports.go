@@ -5,10 +5,12 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"regexp"
 	"time"
 
 	"github.com/prometheus/exporter-toolkit/web"
@@ -26,7 +28,7 @@ type Ports struct {
 // validateWeb reads the files that the ports will need for each connection.
 func validateWeb(c *config.Config) error {
 	return c.NameSetting(cmp.Or(
-		setting.WithKey("web.config_file", web.Validate(c.Web.ConfigFile)),
+		setting.WithKey("web.config_file", validateToolkitFile(c.Web.ConfigFile)),
 		setting.Each("web.listeners", c.Web.Listeners, func(l *config.Listener) (err error) {
 			if l.CertFile != "" {
 				_, err = readTLS(*l)
@@ -34,6 +36,18 @@ func validateWeb(c *config.Config) error {
 			return err
 		}),
 	))
+}
+
+// quotedSecret matches what an error of exporter-toolkit may repeat from its file: the
+// start of a value, a password's hash or a key.
+var quotedSecret = regexp.MustCompile("`[^`]*`|\\$2\\w?\\$\\S+|-----BEGIN.*")
+
+func validateToolkitFile(path string) error {
+	err := web.Validate(path)
+	if err != nil {
+		return errors.New(quotedSecret.ReplaceAllString(err.Error(), "<secret>"))
+	}
+	return nil
 }
 
 // Listen opens the configured addresses, or else fallback.
@@ -93,6 +107,7 @@ func (p *Ports) Close() {
 func (p *Ports) serve(ctx context.Context, handler http.Handler, logger *slog.Logger) error {
 	failed := make(chan error, len(p.listeners))
 	var servers []*http.Server
+	limit := limitConnections(ctx)
 	for _, l := range p.listeners {
 		// exporter-toolkit wraps a server's handler for each listener, so each has its own.
 		server := &http.Server{
@@ -102,6 +117,7 @@ func (p *Ports) serve(ctx context.Context, handler http.Handler, logger *slog.Lo
 			WriteTimeout:      3 * time.Minute, // beyond the longest scrape
 			IdleTimeout:       5 * time.Minute,
 			MaxHeaderBytes:    256 << 10, // a path may hold the longest group id, escaped
+			ConnState:         limit,
 			ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
 		}
 		servers = append(servers, server)
