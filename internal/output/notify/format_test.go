@@ -1,7 +1,6 @@
 package notify
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -87,9 +86,9 @@ func FuzzAnIDStaysTextInTheBuiltInFormats(f *testing.F) {
 			t.Errorf("Slack gets %q", got.Text)
 		}
 
-		raw, err := mustNotifier(t, config.Notifier{Server: "127.0.0.1", From: "a@example.com", To: []string{"b@example.com"}}).sender.(*mailer).compose(m)
+		composed, err := mustNotifier(t, config.Notifier{Server: "127.0.0.1", From: "a@example.com", To: []string{"b@example.com"}}).sender.(*mailer).compose(m)
 		check(t, err)
-		mail := readLetter(t, bytes.NewReader(raw))
+		mail := readLetter(t, composed.NewReader())
 		equal(t, strings.Join(slices.Sorted(maps.Keys(mail.Header)), " "),
 			"Auto-Submitted Content-Transfer-Encoding Content-Type Date From Message-Id Mime-Version Subject To")
 		equal(t, strings.Contains(mail.subject, "=?"), false)

@@ -1,28 +1,36 @@
 package notify
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"mime"
-	"mime/quotedprintable"
 	"net"
 	"net/mail"
-	"net/smtp"
 	"net/textproto"
-	"strconv"
 	"strings"
-	"time"
+
+	gomail "github.com/wneessen/go-mail"
+	"github.com/wneessen/go-mail/smtp"
 
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/output/notify/burrowtemplate"
 	"lag_exporter/internal/setting"
 )
+
+const (
+	implicitTLSPort = 465
+	maxReceived     = 1 << 20 // from a mail server, in one attempt
+)
+
+// logins has the mechanisms for each auth_type, the preferred one first. Microsoft 365 has LOGIN and no PLAIN.
+var logins = map[string][]gomail.SMTPAuthType{
+	"none":    nil,
+	"plain":   {gomail.SMTPAuthPlain, gomail.SMTPAuthLogin},
+	"login":   {gomail.SMTPAuthLogin},
+	"crammd5": {gomail.SMTPAuthCramMD5},
+}
 
 // mailer delivers by SMTP.
 type mailer struct {
@@ -39,12 +47,13 @@ func newMailer(c *config.Notifier) (*mailer, error) {
 	to, toErr := mail.ParseAddressList(strings.Join(c.To, ","))
 	tlsConfig, tlsErr := newTLSConfig(c)
 	templates, templateErr := loadTemplates(c)
+	_, knownLogin := logins[c.AuthType]
 	err := cmp.Or(
 		setting.Require(!strings.ContainsAny(c.Server, "/@: ") || net.ParseIP(c.Server) != nil, "server", "give the host alone, such as smtp.example.com; the port has its own key"),
 		setting.Require(c.Port > 0 && c.Port < 1<<16, "port", "give a port, such as 587"),
 		setting.Require(fromErr == nil, "from", "give one address, such as kafka@example.com"),
 		setting.Require(toErr == nil && len(to) > 0, "to", "give addresses, such as a@example.com, b@example.com"),
-		setting.Require(c.AuthType == "none" || c.AuthType == "plain" || c.AuthType == "crammd5", "auth_type", "give plain, crammd5 or none"),
+		setting.Require(knownLogin, "auth_type", "give plain, login, crammd5 or none"),
 		tlsErr, templateErr,
 	)
 	if err != nil {
@@ -54,10 +63,8 @@ func newMailer(c *config.Notifier) (*mailer, error) {
 	return &mailer{c, from, to, tlsConfig, c.Port == implicitTLSPort, templates}, nil
 }
 
-const implicitTLSPort = 465
-
-// compose returns the mail for m, with its headers, as it is sent.
-func (e *mailer) compose(m message) ([]byte, error) {
+// compose returns the mail for m.
+func (e *mailer) compose(m message) (*gomail.Msg, error) {
 	render := plainMail
 	if t := e.templates[m.Event]; t != nil {
 		render = t.Mail
@@ -66,34 +73,13 @@ func (e *mailer) compose(m message) ([]byte, error) {
 	if err != nil {
 		return nil, &refusal{err}
 	}
-	var to []string
-	for _, a := range e.to {
-		to = append(to, a.String())
-	}
-	var letter bytes.Buffer
-	for _, line := range []string{
-		"From: " + e.from.String(),
-		"To: " + strings.Join(to, ",\r\n "),
-		"Subject: " + encodeSubject(content.Subject),
-		"Date: " + time.Now().Format(time.RFC1123Z),
-		"Message-ID: <" + rand.Text() + e.from.Address[strings.LastIndex(e.from.Address, "@"):] + ">",
-		"Auto-Submitted: auto-generated",
-		"MIME-Version: 1.0",
-		"Content-Type: " + content.ContentType + "; charset=UTF-8",
-		"Content-Transfer-Encoding: quoted-printable",
-		"",
-	} {
-		letter.WriteString(line + "\r\n")
-	}
-	body := quotedprintable.NewWriter(&letter)
-	_, err = io.WriteString(body, content.Body)
-	err = cmp.Or(err, body.Close())
-	return letter.Bytes(), err
-}
-
-// encodeSubject cuts and folds a subject, to stay within SMTP's longest line.
-func encodeSubject(text string) string {
-	return strings.ReplaceAll(mime.QEncoding.Encode("UTF-8", fmt.Sprintf("%.500s", text)), "?= =?", "?=\r\n =?")
+	letter := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
+	letter.FromMailAddress(e.from)
+	letter.ToMailAddress(e.to...)
+	letter.Subject(fmt.Sprintf("%.500s", content.Subject)) // within SMTP's longest line, even if it cannot be folded
+	letter.SetGenHeader("Auto-Submitted", "auto-generated")
+	letter.SetBodyString(gomail.ContentType(content.ContentType), content.Body)
+	return letter, nil
 }
 
 func (e *mailer) send(ctx context.Context, m message) error {
@@ -105,62 +91,83 @@ func (e *mailer) send(ctx context.Context, m message) error {
 	if err != nil {
 		return err
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(e.Server, strconv.Itoa(e.Port)))
+	ctx, closeConnection := context.WithCancel(ctx)
+	defer closeConnection()
+	client, err := e.connect(ctx, password)
 	if err != nil {
-		return withoutAddress(err)
-	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
-
-	client, err := e.greet(conn)
-	if err != nil {
-		return smtpError("greeting", err)
-	}
-	if err := e.logIn(client, password); err != nil {
 		return err
 	}
 	return e.submit(client, letter)
 }
 
-func (e *mailer) greet(conn net.Conn) (*smtp.Client, error) {
-	if e.implicitTLS {
-		conn = tls.Client(conn, e.tlsConfig)
+// connect greets the server by this host's name, starts TLS if it is offered, and logs in.
+// The connection lasts until ctx ends.
+func (e *mailer) connect(ctx context.Context, password string) (*smtp.Client, error) {
+	options := []gomail.Option{
+		gomail.WithPort(e.Port), gomail.WithTimeout(e.Timeout), gomail.WithTLSConfig(e.tlsConfig), gomail.WithTLSPolicy(gomail.TLSOpportunistic),
+		gomail.WithUsername(e.Username), gomail.WithPassword(password),
+		gomail.WithDialContextFunc(func(_ context.Context, _, address string) (net.Conn, error) { return e.dial(ctx, address) }),
 	}
-	client, err := smtp.NewClient(conn, e.Server)
+	if e.implicitTLS {
+		options = append(options, gomail.WithSSL())
+	}
+	if mechanisms := logins[e.AuthType]; mechanisms != nil {
+		options = append(options, gomail.WithOpportunisticSMTPAuth(mechanisms...))
+	}
+	dialer, err := gomail.NewClient(e.Server, options...)
 	if err != nil {
 		return nil, err
 	}
-	if offered, _ := client.Extension("STARTTLS"); offered && !e.implicitTLS {
-		err = client.StartTLS(e.tlsConfig)
+	client, err := dialer.DialToSMTPClientWithContext(ctx)
+	switch {
+	case errors.Is(err, smtp.ErrUnencrypted):
+		return nil, errors.New("the mail server offers no TLS, so the password was not sent")
+	case errors.Is(err, gomail.ErrNoSupportedAuthDiscovered) || strings.Contains(fmt.Sprint(err), "not support SMTP AUTH"):
+		return nil, errors.New("the mail server offers no login that fits auth_type; it may want TLS, or another port")
+	case strings.HasPrefix(fmt.Sprint(err), "SMTP AUTH failed"): // the library names the step only in words
+		return nil, smtpError("login", err)
 	}
-	return client, err
+	return client, smtpError("greeting", err)
 }
 
-func (e *mailer) logIn(client *smtp.Client, password string) error {
-	switch e.AuthType {
-	case "crammd5":
-		return smtpError("login", client.Auth(smtp.CRAMMD5Auth(e.Username, password)))
-	case "plain":
-		plain := smtp.PlainAuth("", e.Username, password, e.Server)
-		_, encrypted := client.TLSConnectionState()
-		// net/smtp refuses to send a password in the clear, with an error that has no type.
-		// Provoking that error here tells it apart from a broken connection.
-		if _, _, err := plain.Start(&smtp.ServerInfo{Name: e.Server, TLS: encrypted}); err != nil {
-			return errors.New("the mail server offers no TLS, so the password was not sent")
-		}
-		return smtpError("login", client.Auth(plain))
+func (e *mailer) dial(ctx context.Context, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	limited := &limitedConn{conn, maxReceived}
+	if e.implicitTLS {
+		return tls.Client(limited, e.tlsConfig), nil
+	}
+	return limited, nil
+}
+
+// limitedConn fails once it has received too much. The library keeps a reply of any length in memory.
+type limitedConn struct {
+	net.Conn
+	left int
+}
+
+var errTooMuch = fmt.Errorf("the mail server sent more than %d MiB", maxReceived>>20)
+
+func (c *limitedConn) Read(p []byte) (int, error) {
+	if c.left <= 0 {
+		return 0, errTooMuch
+	}
+	n, err := c.Conn.Read(p)
+	c.left -= n
+	return n, err
 }
 
 // submit still sends to the other recipients if one is refused for good.
-func (e *mailer) submit(client *smtp.Client, letter []byte) error {
-	if err := client.Mail(e.from.Address); err != nil {
+func (e *mailer) submit(client *smtp.Client, letter *gomail.Msg) error {
+	if err := client.Mail(envelope(e.from)); err != nil {
 		return smtpError("sender", err)
 	}
 	var refused []error
 	for _, to := range e.to {
-		if err := smtpError("recipient "+to.Address, client.Rcpt(to.Address)); errors.As(err, new(*refusal)) {
+		if err := smtpError("recipient "+to.Address, client.Rcpt(envelope(to))); errors.As(err, new(*refusal)) {
 			refused = append(refused, err)
 		} else if err != nil {
 			return err
@@ -169,7 +176,7 @@ func (e *mailer) submit(client *smtp.Client, letter []byte) error {
 	if len(refused) < len(e.to) {
 		data, err := client.Data()
 		if err == nil {
-			_, err = data.Write(letter)
+			_, err = letter.WriteTo(data)
 			err = cmp.Or(err, data.Close())
 		}
 		if err != nil {
@@ -180,12 +187,17 @@ func (e *mailer) submit(client *smtp.Client, letter []byte) error {
 	return errors.Join(refused...)
 }
 
+// envelope returns an address as SMTP takes it: in angle brackets, and without a name.
+func envelope(a *mail.Address) string { return (&mail.Address{Address: a.Address}).String() }
+
 // smtpError keeps only the code of a server's reply, whose text may repeat a password.
 func smtpError(step string, err error) error {
 	reply, ok := errors.AsType[*textproto.Error](err)
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(err, errTooMuch):
+		return errTooMuch
 	case !ok:
 		return fmt.Errorf("%s: %w", step, withoutAddress(err))
 	}

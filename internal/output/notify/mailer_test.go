@@ -194,3 +194,16 @@ func TestASilentMailServerTimesOut(t *testing.T) {
 	c.Timeout = 50 * time.Millisecond
 	equal(t, strings.HasSuffix(fmt.Sprint(mustNotifier(t, c).attempt(t.Context(), stopped)), "no answer within the timeout"), true)
 }
+
+func TestAnEndlessReplyIsCutOff(t *testing.T) {
+	for _, piece := range []string{"220 and more ", "220-and more\r\n"} {
+		l, c := listenForMail(t)
+		go func() {
+			conn, err := l.Accept()
+			for err == nil {
+				_, err = io.WriteString(conn, strings.Repeat(piece, 1000))
+			}
+		}()
+		equal(t, fmt.Sprint(mustNotifier(t, c).attempt(t.Context(), stopped)), errTooMuch.Error())
+	}
+}

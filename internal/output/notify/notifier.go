@@ -13,6 +13,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/output/notify/burrowtemplate"
@@ -31,7 +32,8 @@ type message = burrowtemplate.Data
 // notifier is valid settings with their defaults filled in, and the sender that they describe.
 type notifier struct {
 	config.Notifier
-	sender sender // nil for the class null
+	sender sender        // nil for the class null
+	gap    time.Duration // the least time between two attempts
 }
 
 type sender interface {
@@ -68,6 +70,12 @@ func newNotifier(c config.Notifier) (*notifier, error) {
 	}
 	if _, err = n.Password.Read(); err != nil {
 		return nil, setting.WithKey("password", err)
+	}
+	if url, _ := n.URL.Read(); n.Format == "" && strings.HasPrefix(strings.TrimSpace(url), "https://hooks.slack.com/services/") {
+		n.Format = "slack"
+	}
+	if n.Format == "slack" {
+		n.gap = time.Second // what Slack allows a webhook
 	}
 	switch n.Class {
 	case config.HTTPNotifier:
@@ -142,7 +150,7 @@ func newTLSConfig(c *config.Notifier) (*tls.Config, error) {
 // libraries' errors quote the address or the answer, and either may hold a secret.
 func withoutAddress(err error) error {
 	switch {
-	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, net.ErrClosed):
 		return errors.New("no answer within the timeout")
 	case errors.As(err, new(*net.DNSError)):
 		return errors.New("the host name could not be resolved")

@@ -39,6 +39,7 @@ type outbox struct {
 	notifier        *notifier
 	queues          map[key][]message // each has a goroutine that delivers its first message
 	queued          int
+	notBefore       time.Time // no attempt starts earlier, whichever group it is about
 	lastRetryReason string
 }
 
@@ -116,31 +117,56 @@ func (o *outbox) deliver(m message) {
 		}
 		o.results.WithLabelValues(retried).Inc()
 		o.logRetry(err.Error())
-		if asked, ok := errors.AsType[*retryAfter](err); ok {
-			wait = max(wait, asked.wait)
-		}
 		wait = min(wait, longestWait)
-		select {
-		case <-time.After(wait):
-		case <-o.life.Done():
-			return
-		}
+		o.sleep(wait)
+	}
+}
+
+func (o *outbox) sleep(d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-o.life.Done():
 	}
 }
 
 func (o *outbox) attempt(m message) error {
 	o.slots <- struct{}{}
 	defer func() { <-o.slots }()
-	o.mu.Lock()
-	n := o.notifier
-	o.mu.Unlock()
+	n, wait := o.takeTurn()
+	for ; wait > 0 && o.life.Err() == nil; n, wait = o.takeTurn() {
+		o.sleep(wait)
+	}
 	switch {
 	case o.life.Err() != nil:
 		return o.life.Err()
 	case m.Event == closing && !*n.SendClose:
 		return &refusal{errors.New("send_close has been turned off")}
 	}
-	return n.attempt(o.life, m)
+	err := n.attempt(o.life, m)
+	if asked, ok := errors.AsType[*retryAfter](err); ok {
+		o.pause(min(asked.wait, longestWait))
+	}
+	return err
+}
+
+// takeTurn returns the notifier if an attempt may start now, and otherwise how long to wait.
+func (o *outbox) takeTurn() (*notifier, time.Duration) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if wait := time.Until(o.notBefore); wait > 0 {
+		return nil, wait
+	}
+	o.notBefore = time.Now().Add(o.notifier.gap)
+	return o.notifier, 0
+}
+
+// pause holds back every attempt for at least d.
+func (o *outbox) pause(d time.Duration) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if until := time.Now().Add(d); until.After(o.notBefore) {
+		o.notBefore = until
+	}
 }
 
 // logRetry logs a reason only when it changes, since one outage delays many groups.

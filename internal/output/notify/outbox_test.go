@@ -84,14 +84,36 @@ func TestNeitherASlowReceiverNorAFailingGroupDelaysOthers(t *testing.T) {
 }
 
 func TestAFullQueuePutsOpensOffAndLosesNone(t *testing.T) {
-	groups := make([]lag.Group, maxQueued+5)
+	groups := stoppedGroups(maxQueued + 5)
+	simulate(t, []config.Notifier{{Name: "n"}}, func(w *world) {
+		w.failUntil(61*time.Second, &retryAfter{errDown, 10 * time.Second})
+		w.expect(1, groups)
+		equal(t, w.count("n", deferred), 5)
+		equal(t, len(w.show(1, groups)), maxQueued+5)
+	})
+}
+
+func stoppedGroups(count int) *lag.Snapshot {
+	groups := make([]lag.Group, count)
 	for i := range groups {
 		groups[i] = group(strconv.Itoa(i), lag.Stop)
 	}
+	return snapshot(groups...)
+}
+
+func TestAPauseHoldsBackEveryGroup(t *testing.T) {
 	simulate(t, []config.Notifier{{Name: "n"}}, func(w *world) {
-		w.failUntil(61*time.Second, &retryAfter{errDown, 10 * time.Second})
-		w.expect(1, snapshot(groups...))
-		equal(t, w.count("n", deferred), 5)
-		equal(t, len(w.show(1, snapshot(groups...))), len(groups))
+		w.failUntil(61*time.Second, &retryAfter{errDown, 150 * time.Second})
+		w.expect(3, stoppedGroups(500))
+		equal(t, w.count("n", retried) <= parallelism, true)
+		equal(t, len(w.show(1, stoppedGroups(500))), 500)
+	})
+}
+
+func TestSlackGetsOneMessageASecond(t *testing.T) {
+	simulate(t, []config.Notifier{{Name: "n", Format: "slack"}}, func(w *world) {
+		got := len(w.show(2, stoppedGroups(100)))
+		equal(t, got == 60 || got == 61, true)
+		equal(t, got+len(w.show(1, stoppedGroups(100))), 100)
 	})
 }

@@ -28,7 +28,7 @@ type webhook struct {
 	builtIn   func(message) (string, error)       // for an event without a template
 }
 
-// retryAfter is a receiver's request to wait before the next attempt.
+// retryAfter is a receiver's request to be sent nothing for a while.
 type retryAfter struct {
 	error
 	wait time.Duration
@@ -38,7 +38,7 @@ func newWebhook(c *config.Notifier, extras map[string]string) (*webhook, error) 
 	w := &webhook{Notifier: c}
 	sample := message{Cluster: "default", Group: "group", ID: "id", Extras: extras}
 	sample.Result.Status = burrow.Error
-	open, openErr := address(c.URL, sample)
+	_, openErr := address(c.URL, sample)
 	_, closeErr := address(c.URLClose, sample)
 	_, headerErr := w.header()
 	tlsConfig, tlsErr := newTLSConfig(c)
@@ -64,7 +64,7 @@ func newWebhook(c *config.Notifier, extras map[string]string) (*webhook, error) 
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	w.builtIn = jsonBody
-	if c.Format == "slack" || c.Format == "" && strings.HasPrefix(open, "https://hooks.slack.com/services/") {
+	if c.Format == "slack" {
 		w.builtIn = slackBody
 	}
 	w.templates, err = loadTemplates(c)
@@ -166,9 +166,19 @@ func (w *webhook) send(ctx context.Context, m message) error {
 	switch {
 	case code/100 == 2:
 		return nil
-	case code/100 == 5, code == http.StatusTooManyRequests, code == http.StatusRequestTimeout:
-		seconds, _ := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 16)
-		return &retryAfter{err, time.Duration(seconds) * time.Second}
+	case code == http.StatusTooManyRequests:
+		return &retryAfter{err, max(waitAskedFor(resp.Header), firstWait)}
+	case code/100 == 5, code == http.StatusRequestTimeout:
+		return &retryAfter{err, waitAskedFor(resp.Header)}
 	}
 	return &refusal{err}
+}
+
+// waitAskedFor reads Retry-After, which holds seconds or a date.
+func waitAskedFor(header http.Header) time.Duration {
+	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return time.Until(at)
+	}
+	seconds, _ := strconv.ParseUint(header.Get("Retry-After"), 10, 16)
+	return time.Duration(seconds) * time.Second
 }
