@@ -1,9 +1,9 @@
 GOLANGCI_LINT ?= "$(CURDIR)/deploy/tool" golangci-lint
 
 # Without this the AWS SDK asks a metadata address for credentials.
-test race soak e2e e2e-compat bench: export AWS_EC2_METADATA_DISABLED := true
+test race soak fuzz e2e e2e-compat bench: export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build test race soak lint e2e e2e-compat bench
+.PHONY: build test race soak fuzz lint e2e e2e-compat bench
 
 build:
 	CGO_ENABLED=0 go build $(GO_BUILD_FLAGS) .
@@ -17,6 +17,14 @@ race:
 
 soak:
 	go test -v -count=1 -timeout 1h -run Soak ./internal/cli -soak 20000
+
+FUZZ_TIME ?= 2m
+
+# Go fuzzes one target at a time.
+fuzz:
+	git grep -oE '^func Fuzz\w+' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) "./$$(dirname "$$file")" || exit; \
+	done
 
 lint:
 	$(GOLANGCI_LINT) run
