@@ -93,7 +93,7 @@ func TestEverySectionReachesTheConfiguration(t *testing.T) {
 		}},
 		KafkaGroups: []setting.Filter{{Exclude: regexp.MustCompile("")}},
 	}})
-	same(t, "general", fmt.Sprint(c.Interval, c.AllowedLag, c.Burrow.Metrics, c.Web.Listeners), "20s 5 true [{127.0.0.1:8000  }]")
+	same(t, "general", fmt.Sprint(c.Interval, c.AllowedLag, c.Burrow.Metrics, c.Web.Listeners), "20s 5 true [{127.0.0.1:8000   }]")
 	same(t, "logging", fmt.Sprintln(level, logFile.Filename, logFile.MaxSize, logFile.MaxBackups), "warn burrow.log 100 3\n")
 
 	hook, mail := c.Notifiers[0].WithDefaults(), c.Notifiers[1].WithDefaults()
@@ -160,7 +160,7 @@ func TestFlagsAddCheckpointsAndWinOverTheFile(t *testing.T) {
 	flags.Clusters[0].Name, flags.Interval, flags.AllowedLag, flags.Web.Listeners = "Topics-Only", time.Minute, 9, []config.Listener{{Address: "127.0.0.1:1"}}
 	c := must(burrowconfig.Load("testdata", flags))
 	same(t, "settings", fmt.Sprint(len(c.Clusters[0].Checkpoints), len(c.Clusters[1].Checkpoints), c.Interval, c.AllowedLag, c.Web.Listeners),
-		"0 1 1m0s 9 [{127.0.0.1:1  }]")
+		"0 1 1m0s 9 [{127.0.0.1:1   }]")
 }
 
 func TestAMistakeIsNamedByBurrowsKeyAndShowsNoSecret(t *testing.T) {
