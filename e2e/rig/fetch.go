@@ -68,6 +68,25 @@ func Maven(t testing.TB, artifacts ...string) string {
 	return string(classpath)
 }
 
+// NPM returns the path of a program from an npm package, given as name@version.
+func NPM(t testing.TB, spec, program string) string {
+	t.Helper()
+	dir := cached(t, "npm-"+spec, func(dir string) {
+		fetch(t, dir, "npm", "install", "--prefix", ".", "--ignore-scripts", "--no-audit", "--no-fund", "--omit=dev", spec)
+	})
+	return filepath.Join(dir, "node_modules", ".bin", program)
+}
+
+// GoProgram returns the path of a Go program, given as package@version.
+func GoProgram(t testing.TB, spec string) string {
+	t.Helper()
+	dir := cached(t, "go-"+filepath.Base(spec), func(dir string) {
+		fetch(t, dir, "env", "GOBIN="+dir, "go", "install", spec)
+	})
+	program, _, _ := strings.Cut(filepath.Base(spec), "@")
+	return filepath.Join(dir, program)
+}
+
 // cached returns a folder of the cache, which fill has filled at some time.
 // An interrupted fill is done again from the start.
 func cached(t testing.TB, name string, fill func(dir string)) string {
