@@ -32,6 +32,7 @@ type checkpoint struct {
 	fetched int             // files asked of the store so far
 	last    newestFiles     // as of the last read that succeeded
 	reader  lag.Reader      // the result of that read
+	stamp   string          // from just before that read, if the store is a [Stamper]
 }
 
 // newestFiles is the part of a listing on which positions depend.
@@ -51,8 +52,8 @@ type file struct {
 	err     error
 }
 
-// read returns the query's progress, without its id.
-func (c *checkpoint) read(ctx context.Context) (lag.Reader, error) {
+// readLogs lists the logs, and fetches what is new in them.
+func (c *checkpoint) readLogs(ctx context.Context) (lag.Reader, error) {
 	var tried newestFiles
 	var failure error
 	for range maxListings {

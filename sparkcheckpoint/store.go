@@ -23,6 +23,9 @@ const (
 // A Store holds checkpoints: a bucket, say, or a file system. Its paths are
 // separated by slashes, and a folder's path ends in one. Its errors are made by
 // [Faultf], and it is safe for concurrent use. Package storetest checks all this.
+//
+// Every call has a deadline, and should end with [lag.Timeout] soon after it. While
+// a store hangs, many more calls than its parallelism may be waiting.
 type Store interface {
 	// List returns what lies directly in dir. It stops after about limit
 	// entries, and then reports that there are more. A missing folder is either

@@ -196,8 +196,21 @@ func checkpointIsRead(t *testing.T, f *counted) {
 	if len(got) != 1 || got[0].ID != "q/job" || len(got[0].Topics) != 1 || got[0].Topics[0].Partitions[0].Offset != 42 {
 		t.Fatalf("read %+v, want q/job at 42", got)
 	}
+
+	_, _, err := f.Store.Scan(t.Context(), f.Dir, "", 1)
+	_, stamps := f.Store.(sparkcheckpoint.Stamper)
+	scans := !errors.Is(err, errors.ErrUnsupported)
+	f.lists.Store(0)
 	f.gets.Store(0)
-	if source.Read(t.Context()); f.gets.Load() != 0 {
-		t.Error("an unchanged checkpoint was fetched again")
+	source.Read(t.Context())
+	if lists := f.lists.Load(); f.gets.Load() != 0 || lists != 1 && (scans || stamps) {
+		t.Errorf("an unchanged checkpoint cost %d lists and %d gets", lists, f.gets.Load())
+	}
+
+	f.Write("job/offsets/1", "v1\n{}\n"+`{"t":{"0":50}}`)
+	source.Read(t.Context())
+	f.Write("job/commits/1", "v1\n{}")
+	if got := source.Read(t.Context()); len(got) != 1 || len(got[0].Topics) != 1 || got[0].Topics[0].Partitions[0].Offset != 50 {
+		t.Errorf("after a commit, read %+v, want q/job at 50", got)
 	}
 }
