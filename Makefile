@@ -3,7 +3,7 @@ GOLANGCI_LINT ?= "$(CURDIR)/deploy/tool" golangci-lint
 # Without this the AWS SDK asks a metadata address for credentials.
 test race soak fuzz e2e e2e-compat bench: export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build test race soak fuzz lint e2e e2e-compat bench
+.PHONY: build test race soak trial fuzz lint e2e e2e-compat bench
 
 build:
 	CGO_ENABLED=0 go build $(GO_BUILD_FLAGS) .
@@ -25,6 +25,10 @@ fuzz:
 	git grep -oE '^func Fuzz\w+' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
 		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) "./$$(dirname "$$file")" || exit; \
 	done
+
+# Scores the verdict on simulated readers. TRIAL_FLAGS may hold -seed, -scale, -kind and -restart.
+trial:
+	go run ./lag/trial $(TRIAL_FLAGS)
 
 lint:
 	$(GOLANGCI_LINT) run

@@ -50,7 +50,9 @@ func randomSnapshot(rng *rand.Rand) *lag.Snapshot {
 
 func TestEveryOutputShowsTheSnapshotsVerdict(t *testing.T) {
 	outputs := map[string]func(*testing.T, *lag.Snapshot) map[string]string{
-		"/metrics": statusInMetrics, "/v3": statusInAPI, "the notifiers": statusNotified, "the page": statusOnPage, "describe": statusDescribed,
+		"/metrics":       statusInGauge(`kafka_consumer_group_status\{.*groupId`),
+		"Burrow's gauge": statusInGauge(`burrow_kafka_consumer_status\{.*consumer_group`),
+		"/v3":            statusInAPI, "the notifiers": statusNotified, "the page": statusOnPage, "describe": statusDescribed,
 	}
 	seen := map[lag.Status]bool{}
 	for seed := range uint64(25) {
@@ -58,10 +60,8 @@ func TestEveryOutputShowsTheSnapshotsVerdict(t *testing.T) {
 		for output, statuses := range outputs {
 			shown := statuses(t, s)
 			for _, g := range s.Groups {
-				want := g.Status.String()
-				if seen[g.Status] = true; g.Status == lag.Unjudged {
-					want = ""
-				}
+				want := wanted(&g, output)
+				seen[g.Status] = true
 				if got := strings.TrimPrefix(shown[g.Name], "UNKNOWN"); got != want {
 					t.Errorf("seed %d: %s shows %s as %q, and its verdict is %+v", seed, output, g.Name, got, g.Verdict)
 				}
@@ -73,24 +73,36 @@ func TestEveryOutputShowsTheSnapshotsVerdict(t *testing.T) {
 	}
 }
 
-// statusInMetrics reads the status of each group's one topic, and holds Burrow's gauge to it.
-func statusInMetrics(t *testing.T, s *lag.Snapshot) map[string]string {
-	text, err := collector.Exposition(s, collector.Options{Families: burrow.Families})
-	if err != nil {
-		t.Fatal(err)
+// wanted returns the status that an output must show, or nothing if it must show none.
+// The notifiers follow urgency, and /metrics shows topics, of which each group has one.
+func wanted(g *lag.Group, output string) string {
+	status := g.Status
+	switch {
+	case output == "the notifiers" && g.Urgency == lag.NoAction && (g.Unconfirmed || g.Doubt != lag.NoDoubt):
+		status = lag.Unjudged
+	case output == "the notifiers":
+		status = lag.OK + lag.Status(g.Urgency)
+	case output == "/metrics" && g.Err == nil:
+		status = g.Topics[0].Status
 	}
-	read := func(pattern string) map[string]string {
+	if status == lag.Unjudged {
+		return ""
+	}
+	return status.String()
+}
+
+func statusInGauge(pattern string) func(*testing.T, *lag.Snapshot) map[string]string {
+	return func(t *testing.T, s *lag.Snapshot) map[string]string {
+		text, err := collector.Exposition(s, collector.Options{Families: burrow.Families})
+		if err != nil {
+			t.Fatal(err)
+		}
 		statuses := map[string]string{}
 		for _, m := range regexp.MustCompile(pattern+`="(\w+)".*} (\d)`).FindAllStringSubmatch(text, -1) {
-			statuses[m[1]] = min(lag.Status(m[2][0]-'0'), lag.Error).String()
+			statuses[m[1]] = lag.Status(m[2][0] - '0').String()
 		}
 		return statuses
 	}
-	ours, burrows := read(`kafka_consumer_group_status\{.*groupId`), read(`burrow_kafka_consumer_status\{.*consumer_group`)
-	if fmt.Sprint(ours) != fmt.Sprint(burrows) {
-		t.Errorf("the two gauges differ:\n%v\n%v", ours, burrows)
-	}
-	return ours
 }
 
 func get(handler http.Handler, path string) []byte {
@@ -164,7 +176,7 @@ func statusNotified(t *testing.T, s *lag.Snapshot) map[string]string {
 	go dispatcher.Run(ctx)
 	statuses := map[string]string{}
 	for _, g := range s.Groups {
-		if g.Status == lag.Unjudged {
+		if wanted(&g, "the notifiers") == "" {
 			continue
 		}
 		select {

@@ -50,8 +50,18 @@ var families = []Family{
 		func(g *lag.Group) float64 { return up(g.Err) }),
 	perGroup("kafka_consumer_group_members", "Live members of the group.",
 		func(g *lag.Group) float64 { return float64(g.Members) }),
-	perTopic("kafka_consumer_group_status", "The highest status of the group's partitions: 1 OK, 2 WARN, 4 STOP, 5 STALL, 6 REWIND.",
+	perTopic("kafka_consumer_group_status", "The highest status of the group's partitions: 1 OK, 2 WARN, 3 late though it moves, 4 STOP, 5 STALL, 6 REWIND.",
 		func(_ *lag.Group, t *lag.Topic) float64 { return positive(int64(t.Status)) }),
+	perTopic("kafka_consumer_group_urgency", "What to do: 0 nothing, 1 a ticket, 2 a page. Absent while a page may be standing that cannot yet be confirmed or ended.",
+		func(_ *lag.Group, t *lag.Topic) float64 {
+			if t.Unconfirmed {
+				return lag.Unknown
+			}
+			return float64(t.Urgency)
+		}),
+	perTopic("kafka_consumer_group_time_lag_limit_seconds", "The time lag beyond which the group is late, once that is learned or declared.",
+		func(_ *lag.Group, t *lag.Topic) float64 { return seconds(t.Limit) }),
+	{Name: "kafka_consumer_group_cause", Help: "The likely cause of the group's trouble, while there is one. Always 1.", Group: addCauses},
 	perTopic("kafka_consumer_group_offsets", "The sum of the group's positions. Its slope is the rate of consumption.",
 		func(_ *lag.Group, t *lag.Topic) float64 { return float64(t.Offsets) }),
 	perTopic("kafka_consumer_group_catchup_seconds", "Time until the lag is gone, while it shrinks.",
@@ -182,6 +192,14 @@ func addInfo(s *Series, _ *View, g *lag.Group) {
 		}
 	}
 	s.Add(1, labels...)
+}
+
+func addCauses(s *Series, _ *View, g *lag.Group) {
+	for i := range g.Topics {
+		if t := &g.Topics[i]; t.Cause != "" && t.Cause != lag.NotEnoughHistory {
+			s.Add(1, groupLabel(g), topicLabel(t), Label{"cause", string(t.Cause)})
+		}
+	}
 }
 
 func addConditions(s *Series, _ *View, g *lag.Group) {

@@ -22,7 +22,7 @@ type groupState struct {
 	owners      []Member
 	rebalancing bool
 	membership  uint64   // a hash of the members' ids
-	rebalances  []Millis // the latest
+	rebalances  []Millis // the latest; snapshots share it, so it is only replaced
 
 	movedAt Millis       // when any position was last seen to move
 	topics  []groupTopic // by name
@@ -32,9 +32,8 @@ type groupState struct {
 type groupTopic struct {
 	name               string
 	log                *topicState
-	since              Millis          // when it was first seen
 	positions          []positionState // by partition
-	consumed, produced int64           // offsets, since then
+	consumed, produced int64           // offsets, since it was first seen
 	history            History
 }
 
@@ -63,11 +62,12 @@ func (g *groupState) ownersAfter(r *Reader) []Member {
 	return r.Members
 }
 
-const rebalancesKept = 16
+const rebalancesKept = 8
 
 var membershipSeed = maphash.MakeSeed()
 
 func (g *groupState) observeMembers(r *Reader, now Millis) {
+	before := g.members
 	g.owners, g.members = g.ownersAfter(r), Unknown
 	if !r.Described {
 		return
@@ -78,11 +78,9 @@ func (g *groupState) observeMembers(r *Reader, now Millis) {
 		membership += maphash.String(membershipSeed, r.Members[i].ID)
 	}
 	// A rebalance is often over between two collections, but it leaves other members.
-	if !g.rebalancing && g.membership != 0 && (r.Rebalancing || membership != g.membership) {
-		if len(g.rebalances) == rebalancesKept {
-			g.rebalances = slices.Delete(g.rebalances, 0, 1)
-		}
-		g.rebalances = append(g.rebalances, now)
+	// One in which members only leave is a shutdown, and is not counted.
+	if !g.rebalancing && g.membership != 0 && (r.Rebalancing || membership != g.membership) && g.members >= max(before, 1) {
+		g.rebalances = slices.Concat(g.rebalances[max(len(g.rebalances)+1-rebalancesKept, 0):], []Millis{now})
 	}
 	g.rebalancing, g.membership = r.Rebalancing, membership
 }
@@ -104,11 +102,11 @@ func (t *Tracker) observeReader(g *groupState, buffer []partitionInput) []partit
 	inputs := joinByTopic(r.Topics, g.owners)
 	g.topics = realign(g.topics, inputs,
 		func(t *groupTopic, in *topicInput) int { return strings.Compare(t.name, in.topic) },
-		func(in *topicInput) groupTopic { return groupTopic{name: in.topic, since: t.now} })
+		func(in *topicInput) groupTopic { return groupTopic{name: in.topic} })
 	for i := range inputs {
 		topic := &g.topics[i]
 		if log := t.topics[topic.name]; topic.log != log {
-			*topic = groupTopic{name: topic.name, log: log, since: t.now}
+			*topic = groupTopic{name: topic.name, log: log}
 		}
 		buffer = inputs[i].partitions(buffer, g.kind, topic.log)
 		topic.observe(buffer, g, t.now)
@@ -139,10 +137,17 @@ func (t *groupTopic) observe(inputs []partitionInput, g *groupState, now Millis)
 		p, l := &t.positions[i], t.partition(inputs[i].Partition)
 		p.owner = inputs[i].owner
 		t.consumed += p.move(inputs[i].Position, l, g, now)
-		if l != nil && p.offset != Unknown {
+		switch {
+		case l != nil && p.offset != Unknown:
 			t.produced += l.growth
+			p.noteAhead(l, now)
 			p.findOldest(l, now)
 			l.lowest.lower(p.oldest.Offset)
+		case l != nil && p.owner != Unknown:
+			p.watchEnd(l, now)
+			l.lowest.lower(p.oldest.Offset)
+		default:
+			p.watchingEnd = false
 		}
 	}
 }

@@ -10,12 +10,7 @@ import (
 func (g *groupState) measure(out *Group, now Millis) {
 	*out = Group{
 		ID: g.id, Name: g.name, Kind: g.kind, State: g.state, Err: g.err, Settings: g.settings, Query: g.query,
-		Members: g.members, Owners: g.owners, Rebalancing: g.rebalancing,
-	}
-	for _, at := range g.rebalances {
-		if now.Sub(at) <= 3*g.settings.Window {
-			out.Rebalances++
-		}
+		Members: g.members, Owners: g.owners, Rebalancing: g.rebalancing, Rebalances: g.rebalances,
 	}
 	if g.err != nil {
 		return
@@ -41,7 +36,7 @@ type measurement struct {
 
 func (m *measurement) measureTopic() {
 	topic, out := m.topic, m.out
-	*out = Topic{Name: topic.name, Since: topic.since, Partitions: make([]Partition, len(topic.positions)), CatchUp: Unknown, Headroom: math.MaxInt64}
+	*out = Topic{Name: topic.name, Partitions: make([]Partition, len(topic.positions)), CatchUp: Unknown, Headroom: math.MaxInt64}
 	if topic.log != nil {
 		out.Width = len(topic.log.partitions)
 	}
@@ -79,7 +74,10 @@ func (m *measurement) measurePartition(state *positionState, p *Partition) {
 		p.End = l.End
 	}
 	if state.offset == Unknown {
-		p.Conditions = Uncommitted
+		if p.Conditions = Uncommitted; l != nil && state.watchingEnd && state.oldest.Offset < l.End {
+			age, _ := state.oldest.Age(m.now)
+			p.waitedSeconds = uint32(age.Seconds())
+		}
 		return
 	}
 	m.addPosition(state, p.Offset)
@@ -107,8 +105,8 @@ func (m *measurement) measurePartition(state *positionState, p *Partition) {
 
 func (m *measurement) addPosition(state *positionState, offset int64) {
 	m.positioned = true
-	if state.rewind != nil {
-		m.out.Rewinds = append(m.out.Rewinds, *state.rewind)
+	if state.misplaced != nil {
+		m.out.Misplaced = append(m.out.Misplaced, Misplaced{state.partition, state.misplaced.since})
 	}
 	if offset == Unknown || m.out.Offsets == Unknown {
 		m.out.Offsets, m.out.InFlight = Unknown, Unknown
@@ -154,7 +152,7 @@ func (m *measurement) measureTime(state *positionState, l *partitionState, p *Pa
 	if known {
 		p.TimeLag = age
 	} else {
-		p.Conditions |= TimeUnknown
+		p.Conditions, p.waitedSeconds = p.Conditions|TimeUnknown, uint32(age.Seconds())
 	}
 	if known || age >= time.Second { // a smaller bound is only the length of this collection
 		m.out.MaxTimeLag = max(m.out.MaxTimeLag, age)

@@ -174,10 +174,7 @@ func TestUnreadableGroupHasNoLagAndKeepsItsHistory(t *testing.T) {
 		}
 	}
 	w.Reader("g").Err = nil
-	p := w.Partition()
-	if lagtest.AssertAge(t, p.TimeLag, 10*time.Minute, time.Second, 0); p.Status != lag.Stop {
-		t.Errorf("status = %v, want STOP at once", p.Status)
-	}
+	lagtest.AssertAge(t, w.Partition().TimeLag, 10*time.Minute, time.Second, 0)
 }
 
 func TestHistoryOfAnOldIncarnationIsDropped(t *testing.T) {
@@ -196,13 +193,13 @@ func TestHistoryOfAnOldIncarnationIsDropped(t *testing.T) {
 			w.Reader("g").Query = &lag.Query{ID: "first"}
 			w.Collect()
 			w.Pass(time.Hour)
-			if p := w.Partition(); p.Status != lag.Stop {
-				t.Fatalf("status = %v before, want STOP", p.Status)
+			if topic := w.Topic(); topic.History.Span() != time.Hour {
+				t.Fatalf("no history before: %+v", topic)
 			}
 			w.Pass(time.Minute)
 			replace(w)
 			w.Commit("g", 10)
-			if topic := w.Topic(); topic.Status != lag.Unjudged || topic.Partitions[0].Before.At != 0 || topic.History.Span() != 0 {
+			if topic := w.Topic(); topic.Partitions[0].Before.At != 0 || topic.History.Span() != 0 {
 				t.Errorf("history survived: %+v", topic)
 			}
 		})
@@ -228,7 +225,7 @@ func TestLastOwnersStandDuringARebalance(t *testing.T) {
 	r := w.Reader("g")
 	r.Rebalancing, r.Members = true, []lag.Member{{ID: "a"}, {ID: "b"}}
 	g := &w.Collect().Groups[0]
-	if p := &g.Topics[0].Partitions[0]; g.Members != 2 || g.Rebalances != 1 || p.Lag != 5 || p.Conditions != 0 || g.Owner(p).Host != "/10.0.0.1" {
+	if p := &g.Topics[0].Partitions[0]; g.Members != 2 || len(g.Rebalances) != 1 || p.Lag != 5 || p.Conditions != 0 || g.Owner(p).Host != "/10.0.0.1" {
 		t.Errorf("got %+v", g)
 	}
 }
@@ -352,7 +349,7 @@ func TestMarkerThatExpiresIsNoLoss(t *testing.T) {
 	}
 	w.Produce(1)
 	w.Start = w.End()
-	if topic := w.Topic(); topic.Expired != 2 || topic.Status != lag.Stop {
+	if topic := w.Topic(); topic.Expired != 2 || topic.Urgency != lag.Ticket {
 		t.Errorf("once a record has gone too: %+v", topic)
 	}
 }

@@ -9,9 +9,9 @@ type positionState struct {
 	offset           int64
 	extra            int64 // the Position's Planned for Spark, and its Backlog for a share group
 
-	movedAt Millis           // when offset was first seen
-	before  Commit           // At is 0 until it has moved
-	rewind  *RewoundPosition // nil unless it went back and has not regained its place
+	movedAt   Millis        // when offset was first seen
+	before    Commit        // At is 0 until it has moved
+	misplaced *misplacement // nil for a position that is where it should be
 
 	// oldest is the first offset that may hold a record for this reader. It is at
 	// least offset and the log start, and past any markers that a tail has shown.
@@ -20,6 +20,13 @@ type positionState struct {
 	resting          bool // it has not moved since the collection before, or is new
 	recordConfirmed  bool // a tail has shown that a record waits
 	passedByLogStart bool // an offset that may have held a record was deleted
+	watchingEnd      bool // nothing is committed, and oldest is where the log ended when its owner was first seen
+}
+
+// misplacement is a position that went back, or lies beyond the log end.
+type misplacement struct {
+	since Millis
+	from  int64 // where it was before it went back; Unknown if it is beyond the end
 }
 
 // offsetIn returns the position as an offset of l, or Unknown.
@@ -78,14 +85,15 @@ func (p *positionState) move(to Position, l *partitionState, g *groupState, now 
 	}
 	p.movedAt, p.oldest.Offset, p.recordConfirmed = now, 0, false
 	if was.Offset < 0 || to.Offset < 0 {
-		p.before, p.rewind = Commit{}, nil
+		p.before, p.misplaced, p.watchingEnd = Commit{}, nil, false
 		return 0
 	}
 	switch p.before = was; {
-	case to.Offset < was.Offset && (p.rewind == nil || now.Sub(p.rewind.At) >= g.settings.Window):
-		p.rewind = &RewoundPosition{Partition: p.partition, From: was.Offset, At: now}
-	case p.rewind != nil && to.Offset >= p.rewind.From:
-		p.rewind = nil
+	case p.misplaced != nil && p.misplaced.from == Unknown: // noteAhead decides
+	case to.Offset < was.Offset && (p.misplaced == nil || now.Sub(p.misplaced.since) >= g.settings.Window):
+		p.misplaced = &misplacement{now, was.Offset}
+	case p.misplaced != nil && to.Offset >= p.misplaced.from:
+		p.misplaced = nil
 	}
 	return max(to.Offset-was.Offset, 0)
 }
@@ -97,6 +105,25 @@ func (p *positionState) findOldest(l *partitionState, now Millis) {
 	}
 	if first := max(p.offset, l.Start); first > p.oldest.Offset {
 		p.oldest.Offset, p.recordConfirmed, p.passedByLogStart = first, false, first > p.offset
+	}
+	l.timeline.Date(&p.oldest, now)
+}
+
+// noteAhead keeps track of how long the position has been beyond the log end.
+func (p *positionState) noteAhead(l *partitionState, now Millis) {
+	switch was := p.misplaced != nil && p.misplaced.from == Unknown; {
+	case !l.fresh:
+	case p.offset > l.End && !was:
+		p.misplaced = &misplacement{now, Unknown}
+	case p.offset <= l.End && was:
+		p.misplaced = nil
+	}
+}
+
+// watchEnd dates the first record that arrives for an owner that has not committed.
+func (p *positionState) watchEnd(l *partitionState, now Millis) {
+	if !p.watchingEnd || p.oldest.Offset > l.End {
+		p.oldest.Offset, p.watchingEnd = l.End, true
 	}
 	l.timeline.Date(&p.oldest, now)
 }

@@ -2,15 +2,17 @@ package lag
 
 import "time"
 
-// DefaultWindow is the span over which status is judged unless a user sets one.
+// DefaultWindow is the window unless a user sets one.
 const DefaultWindow = 5 * time.Minute
 
 // Settings is what a user can choose per group.
 type Settings struct {
-	Window        time.Duration // the span over which status is judged
-	Patience      time.Duration // 0 learns it from the group's own rhythm
+	Window        time.Duration // the least wait that is late; the other durations of the verdict scale with it
+	Patience      time.Duration // the wait beyond which the group is late; 0 learns it from its rhythm
 	AllowedLag    int64         // a partition this far behind is still OK
 	IgnoreUnowned bool          // partitions that a live group no longer owns are OK
+	MaxUrgency    *Urgency      // nil is Page, except for the throwaway groups of tools
+	Interval      time.Duration // the longest planned time between collections; in a much longer gap, nobody watched
 
 	TotalsOnly bool              // outputs leave out per-partition series
 	Labels     map[string]string // extra labels of the info series

@@ -58,13 +58,12 @@ type Group struct {
 	Members     int      // Unknown if they could not be read, or the kind has none
 	Owners      []Member // the members, or during a rebalance the last ones
 	Rebalancing bool
-	Rebalances  int // seen within the last three windows
+	Rebalances  []Millis // the latest in which members joined, oldest first
 
 	Topics []Topic // by Name
 
-	Verdict                   // its Status is OK, Warn, Error or Unjudged
-	Patience    time.Duration // how long records may wait on an unmoved position
-	RhythmKnown bool          // Patience is more than a first guess
+	Verdict         // its Status is OK, Warn, Error or Unjudged
+	HadMembers bool // it has been seen with a member
 }
 
 // Lag returns the group's total lag, or Unknown if that lacks a part.
@@ -110,12 +109,10 @@ func (g *Group) Owner(p *Partition) *Member {
 // Topic is one group's standing in one topic.
 type Topic struct {
 	Name       string
-	Partitions []Partition       // by ID; those that have a position or an owner
-	Width      int               // how many partitions the topic has; 0 if not known
-	Conditions Condition         // all that its partitions are in
-	Rewinds    []RewoundPosition // of the positions that went back and have not regained their place
-	Since      Millis            // when the reader was first seen in it; a recreated topic or wiped checkpoint begins anew
-	Verdict                      // its Status is the highest of its partitions
+	Partitions []Partition // by ID; those that have a position or an owner
+	Width      int         // how many partitions the topic has; 0 if not known
+	Conditions Condition   // all that its partitions are in
+	Misplaced  []Misplaced // by partition
 
 	Offsets    int64         // sum of positions
 	Lag        int64         // sum
@@ -127,6 +124,13 @@ type Topic struct {
 	Headroom   time.Duration // until retention deletes an unread record
 
 	History History
+
+	// Package verdict sets these.
+	Verdict   // its Status is the highest of its partitions
+	Cause     Cause
+	Usual     time.Duration // the longest wait that is usual; Unknown until it is learned
+	Limit     time.Duration // the wait beyond which the reader is late; Unknown until it is learned or declared
+	Incidents []Incident    // the latest few, oldest first
 }
 
 // Count returns how many of the topic's partitions are in condition c.
@@ -154,6 +158,14 @@ type Partition struct {
 	Conditions Condition
 	Expired    bool // records were deleted before they were read
 	Status     Status
+
+	waitedSeconds uint32 // a lower bound, where TimeLag is Unknown
+}
+
+// MinTimeLag returns the time lag, or a proven lower bound if that is not known. Where nothing
+// is committed, it is how long records have been seen to wait for an owner's first commit.
+func (p *Partition) MinTimeLag() time.Duration {
+	return max(p.TimeLag, time.Duration(p.waitedSeconds)*time.Second)
 }
 
 // Waiting reports whether a record waits to be read. Transaction markers do not count.
@@ -166,9 +178,8 @@ type Commit struct {
 	At     Millis // when it was first seen
 }
 
-// RewoundPosition is a position that went back.
-type RewoundPosition struct {
+// Misplaced is a position that lies beyond the log end, or went back and has not regained its place.
+type Misplaced struct {
 	Partition int32
-	From      int64 // where it had been
-	At        Millis
+	Since     Millis
 }

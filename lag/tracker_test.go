@@ -112,7 +112,7 @@ func TestManyGroupsOnOnePartitionShareTheirSearches(t *testing.T) {
 	}
 }
 
-func TestAbandonedGroupCostsUnderAKilobyte(t *testing.T) {
+func TestAbandonedGroupAndItsVerdictCostAboutAKilobyte(t *testing.T) {
 	const groups = 50_000
 	w := lagtest.NewWorld(lag.Settings{})
 	w.Produce(10)
@@ -130,7 +130,7 @@ func TestAbandonedGroupCostsUnderAKilobyte(t *testing.T) {
 		w.Pass(time.Minute)
 		w.Collect()
 	}
-	if each := (heap() - before) / groups; each > 1024 {
+	if each := (heap() - before) / groups; each > 1100 {
 		t.Errorf("%d bytes a group", each)
 	}
 	runtime.KeepAlive(w)

@@ -39,11 +39,10 @@ func TestScrapeOfAFixedClusterMatchesTheGoldenFile(t *testing.T) {
 	want := string(text)
 
 	// On a busy machine, the searches by timestamp, the tails and the retention may
-	// be answered after the first scrape. Only their series may differ until then.
-	followUp := regexp.MustCompile(`(?m)^.*(TimeLag"|retention_headroom|tail_bytes|time_lookups).*\n`)
-	known := func(body string) int { return strings.Count(strings.Join(followUp.FindAllString(body, -1), ""), ">0") }
+	// be answered after the first scrape. Only the series that rest on them may differ until then.
+	followUp := regexp.MustCompile(`(?m)^.*(TimeLag"|retention_headroom|tail_bytes|time_lookups|_status|_urgency|_cause|time_unknown).*\n`)
 	rest := func(body string) string { return followUp.ReplaceAllString(body, "") }
-	for deadline := time.Now().Add(30 * time.Second); rest(got) == rest(want) && known(got) < known(want) && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(30 * time.Second); rest(got) == rest(want) && got != want && time.Now().Before(deadline); {
 		time.Sleep(50 * time.Millisecond)
 		got = stable(p.get("/metrics"))
 	}

@@ -19,7 +19,7 @@ func TestAnIncidentOpensWithoutAScrapeAndClosesAfterAReload(t *testing.T) {
 	const group = `bill"ing`
 	f := testcluster.New(t, testcluster.Config{Brokers: 1})
 	f.CreateTopic("orders", 1)
-	f.ProduceAt("orders", 0, testcluster.Times(100, time.Now().Add(-time.Hour), time.Second)...)
+	f.Produce("orders", 0, 40)
 	f.Commit(group, "orders", testcluster.Offsets{0: 40})
 
 	type notification struct {
@@ -45,7 +45,7 @@ func TestAnIncidentOpensWithoutAScrapeAndClosesAfterAReload(t *testing.T) {
 	}
 	file := filepath.Join(t.TempDir(), "config.yml")
 	sendTo := func(path string) {
-		text := fmt.Sprintf("status_window: 1s\ncollect_interval: 100ms\nnotifiers:\n- {url: %q, interval: 100ms, threshold: 3}\n", receiver.URL+path)
+		text := fmt.Sprintf("status_window: 1s\ncollect_interval: 100ms\ngroup_settings: [{match: ., patience: 1s}]\nnotifiers:\n- {url: %q, interval: 100ms, threshold: 3}\n", receiver.URL+path)
 		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -53,6 +53,8 @@ func TestAnIncidentOpensWithoutAScrapeAndClosesAfterAReload(t *testing.T) {
 
 	sendTo("/old")
 	p := startProgram(t, nil, "--kafka.server="+f.Addrs()[0], "--config.file="+file)
+	p.get("/metrics") // it is on time
+	f.Produce("orders", 0, 60)
 	open := next()
 	if want := (notification{"/old", "open", open.ID, group, "ERR", 60}); open != want || open.ID == "" {
 		t.Errorf("got %+v, want %+v", open, want)

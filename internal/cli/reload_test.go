@@ -87,15 +87,15 @@ group_settings: [{match: billing, labels: {team: %s}}]`, f.Addrs()[0], second, t
 		}
 		return p.await(regexp.MustCompile(want))
 	}
-	// Only history gives a lagging group a status before its patience ends.
-	status := func(cluster string) *regexp.Regexp {
-		return regexp.MustCompile(`kafka_consumer_group_status\{.*cluster_name="` + cluster + `"`)
+	// Only history gives a lagging group a time to catch up.
+	catchUp := func(cluster string) *regexp.Regexp {
+		return regexp.MustCompile(`kafka_consumer_group_catchup_seconds\{.*cluster_name="` + cluster + `"`)
 	}
 	f.Commit("billing", "orders", testcluster.Offsets{0: 2})
 	p.await(regexp.MustCompile(`team="first"`))
 	f.Commit("billing", "orders", testcluster.Offsets{0: 3})
-	p.await(status("kept"))
-	p.await(status("changed"))
+	p.await(catchUp("kept"))
+	p.await(catchUp("changed"))
 
 	stopKept, stopChanged := p.keepScraping(lagOf("kept")), p.keepScraping(lagOf("changed"))
 	defer stopKept()
@@ -107,7 +107,7 @@ group_settings: [{match: billing, labels: {team: %s}}]`, f.Addrs()[0], second, t
 		reload(yaml(fmt.Sprint("team", i), fmt.Sprint("client_id: c", i)), fmt.Sprintf(`(?s)team="team%d"`, i))
 	}
 	body := p.await(regexp.MustCompile(`last_reload_successful 1`))
-	if kept, changed := status("kept").MatchString(body), status("changed").MatchString(body); !kept || changed {
+	if kept, changed := catchUp("kept").MatchString(body), catchUp("changed").MatchString(body); !kept || changed {
 		t.Errorf("history of the unchanged cluster: %v; of the changed one: %v", kept, changed)
 	}
 	stopKept()

@@ -27,6 +27,7 @@ type Rule struct {
 	Patience      *time.Duration    `yaml:"patience"`
 	AllowedLag    *int64            `yaml:"allowed_lag"`
 	IgnoreUnowned *bool             `yaml:"ignore_unowned"`
+	MaxUrgency    *lag.Urgency      `yaml:"max_urgency"`
 	TotalsOnly    *bool             `yaml:"totals_only"`
 	Labels        map[string]string `yaml:"labels"`
 }
@@ -40,7 +41,7 @@ func (c *Config) Policy(cluster string) lag.Policy {
 	}
 	set := setting.NewPatternSet(patterns)
 	return lag.Policy{Window: c.Window, Settings: func(id string) lag.Settings {
-		s := lag.Settings{Window: c.Window, AllowedLag: c.AllowedLag, TotalsOnly: !c.Metrics.Partitions.Keep(id)}
+		s := lag.Settings{Window: c.Window, AllowedLag: c.AllowedLag, Interval: c.Interval, TotalsOnly: !c.Metrics.Partitions.Keep(id)}
 		for _, i := range set.Matching(id) {
 			rules[i].apply(&s, id)
 		}
@@ -57,6 +58,7 @@ func (r *Rule) apply(s *lag.Settings, id string) {
 	override(&s.Patience, r.Patience)
 	override(&s.AllowedLag, r.AllowedLag)
 	override(&s.IgnoreUnowned, r.IgnoreUnowned)
+	s.MaxUrgency = cmp.Or(r.MaxUrgency, s.MaxUrgency)
 	override(&s.TotalsOnly, r.TotalsOnly)
 	switch labels := r.labelsOf(id); {
 	case s.Labels == nil:

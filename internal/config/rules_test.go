@@ -31,6 +31,7 @@ group_settings:
 		{"a", "search", lag.Settings{Window: lag.DefaultWindow, AllowedLag: 10, TotalsOnly: true}},
 		{"b", "search", lag.Settings{Window: lag.DefaultWindow, AllowedLag: 10}},
 	} {
+		test.want.Interval = c.Interval
 		if got := c.Policy(test.cluster).Settings(test.id); !reflect.DeepEqual(got, test.want) {
 			t.Errorf("%s on %s: %+v", test.id, test.cluster, got)
 		}

@@ -1,171 +1,109 @@
 package diagnosis
 
 import (
-	"strings"
+	"slices"
 	"time"
 
 	"lag_exporter/lag"
-	"lag_exporter/lag/words"
-
-	"github.com/dustin/go-humanize"
 )
 
-// The causes that show in the state of a group. Each test returns nil if its cause does not apply.
-
-func (e subject) unknownLog() *Finding {
-	if e.t.Conditions.Has(lag.MissingTopic) {
-		return finding(Unreadable, "The topic does not exist", "Check that the reader belongs to this cluster, and that the topic was not deleted.",
-			"The reader has positions in it, but the cluster has no such topic.")
-	}
-	ps := e.inCondition(lag.UnknownEnd)
-	if len(ps) == 0 {
-		return nil
-	}
-	summary, next := "Log ends cannot be read", "Look for a broker that is down, or a missing Describe permission."
-	if ps[0].End != lag.Unknown {
-		summary, next = "The broker reports no lag", "Brokers report the lag of share groups from Kafka 4.2 on."
-	}
-	return finding(Unreadable, summary, next, "The lag of %s is not known.", listed(ps))
-}
-
-func (e subject) rewound() *Finding {
-	if ps := e.inCondition(lag.AheadOfLog); len(ps) > 0 {
-		return finding(Rewound, "Positions are beyond the log end", "Look for a recreated topic, an unclean leader election or a wrong reset; then reset the offsets.",
-			"In partition %d the position is %d and the log ends at %d.", ps[0].ID, ps[0].Offset, ps[0].End)
-	}
-	if ps := e.where(func(p *lag.Partition) bool { return p.Status == lag.Rewind }); len(ps) > 0 {
-		return finding(Rewound, "Positions went back", "If nobody reset the offsets, check auto.offset.reset and the consumers' logs.",
-			"The position went back in %s, so records are being read again. %s.", listed(ps), e.backlog())
-	}
-	return nil
-}
-
-func (e subject) openTransaction() *Finding {
-	p := e.longestWaiting()
-	if !p.Conditions.Has(lag.OpenTransaction) {
-		return nil
-	}
-	return finding(TransactionOpen, "An open transaction blocks the reader",
-		"Find its producer with kafka-transactions.sh describe-producers, then list. The consumers are not at fault.",
-		"The position rests at the last stable offset in %s (offset %d in partition %d).", listed(e.inCondition(lag.OpenTransaction)), p.Offset, p.ID)
-}
-
-func (e subject) stoppedQuery() *Finding {
-	q := e.g.Query
-	if q == nil {
-		return nil
-	}
-	// The checkpoint's own times say how long it has been still, even at first sight.
-	still := e.now.Time().Sub(q.PlannedAt)
-	if !q.InFlight() {
-		still = e.now.Time().Sub(q.CommittedAt)
-	}
-	switch stopped := e.t.Status == lag.Stall || e.t.Status == lag.Stop; {
-	case q.Planned == lag.Unknown:
-		return finding(QueryNotRunning, "The query has not started", "Check that the Spark application runs.", "No batch is planned. %s.", e.backlog())
-	case !stopped && still < e.g.Patience, e.now.Time().Sub(q.CommittedAt) < e.g.Patience/2:
-		return nil
-	case q.InFlight():
-		return finding(BatchStuck, "A batch does not finish",
-			"Open the Spark UI: look for a failing or skewed task or a slow sink, or restart the driver if it has died. maxOffsetsPerTrigger keeps batches small.",
-			"Batch %d, of %s offsets, was planned %s ago and is not committed.", q.Planned, humanize.Comma(max(e.t.InFlight, 0)), words.Brief(still))
-	}
-	return finding(QueryNotRunning, "The query is not running", "Check the Spark application and its schedule. If it is retired, delete or exclude its checkpoint.",
-		"Batch %d finished %s ago and none has been planned since. %s.", q.Committed, words.Brief(still), e.backlog())
-}
-
-func (e subject) rebalancing() *Finding {
-	if e.g.Rebalances < 4 || e.g.Members == 0 { // a deploy or a scale-out takes a few
-		return nil
-	}
-	return finding(Rebalancing, "The group keeps rebalancing",
-		"Look for consumers that crash or exceed max.poll.interval.ms. Static membership and the cooperative assignor make rebalances cheaper.",
-		"%d rebalances were seen in the last %s.", e.g.Rebalances, words.Brief(3*e.g.Settings.Window))
-}
-
-func (e subject) noConsumers() *Finding {
-	// The last commits of a dead group may be seen a collection apart.
-	stopped := e.t.Status == lag.Stop && !e.movedWithin(e.g.Patience/2) || e.unmoved() && e.t.MaxTimeLag > e.g.Patience
-	if !stopped || e.g.Members > 0 || len(e.g.Owners) > 0 || e.g.Kind == lag.Spark {
-		return nil
-	}
-	evidence := "The group has no members and its positions do not move. %s."
-	if e.g.Members == lag.Unknown {
-		evidence = "The group's members are not known, and its positions do not move. %s."
-	} else if e.t.History.Span() == 0 {
-		evidence = "The group has no members (nor has one that assigns its own partitions, such as Flink). %s."
-	}
-	return finding(NoConsumers, "No live consumers", "Start the application and check its logs. If it is retired, delete the group.", evidence, e.backlog())
-}
-
-func (e subject) droppedTopic() *Finding {
-	if e.t.Count(lag.Unowned) < len(e.t.Partitions) || !e.unmoved() {
-		return nil
-	}
-	return finding(DroppedTopic, "No member subscribes to the topic",
-		"If that is meant, remove the old commits with kafka-consumer-groups.sh --delete-offsets. Otherwise fix the subscription.",
-		"The group has %s, but none owns a partition of this topic. %s.", words.Plural(e.g.Members, "member"), e.backlog())
-}
-
-func (e subject) neverCommits() *Finding {
-	if p := e.longestWaiting(); !p.Conditions.Has(lag.Uncommitted) || p.Status != lag.Warn {
-		return nil
-	}
-	return finding(NeverCommits, "A member never commits", "Check that the application reads these partitions and commits its offsets.",
-		"Records arrive in %s, which have an owner and no commit.", listed(e.inCondition(lag.Uncommitted)))
-}
-
-func (e subject) stuckMember() *Finding {
-	span, old := e.t.History.Span(), e.g.Patience
-	if !e.g.RhythmKnown && !e.unmoved() { // other partitions move, so the group does commit
-		old = min(old, e.g.Settings.Window)
-	}
-	// A consumer that is behind works through one partition's fetch at a time, while its others rest.
-	working := map[int32]bool{}
-	for _, p := range e.where(func(p *lag.Partition) bool { return p.Before.At != 0 }) {
-		working[p.Owner] = true
-	}
-	ps := e.where(func(p *lag.Partition) bool {
-		// An old record alone is no proof: the position must have been seen to rest.
-		resting := span >= shortestSample && !working[p.Owner] && p.TimeLag > old
-		return p.Status == lag.Stall || p.Status == lag.Stop || resting && p.Owner != lag.Unknown
-	})
-	if len(ps) == 0 {
-		return nil
-	}
-	summary, owners, since := "A member is stuck", e.owners(ps), words.Brief(e.now.Sub(ps[0].MovedAt).Truncate(time.Second))
-	if len(owners) == 0 {
-		return finding(StuckMember, "Part of the topic is not read", "Check that the application is assigned these partitions, and that no task of it is stuck.",
-			"No progress for at least %s in %s.", since, listed(ps))
-	}
-	if len(owners) > 1 {
-		summary = words.Plural(len(owners), "member") + " are stuck"
-	}
-	return finding(StuckMember, summary, "Take a thread dump there and look for a record that always fails or a call that blocks; then restart it.",
-		"No progress for at least %s in %s, owned by %s.", since, listed(ps), words.Abridged(owners))
-}
-
-// owners names each member that owns one of the partitions.
-func (e subject) owners(ps []*lag.Partition) []string {
-	var names []string
-	seen := map[int32]bool{}
-	for _, p := range ps {
-		if m := e.g.Owner(p); m != nil && !seen[p.Owner] {
-			seen[p.Owner], names = true, append(names, m.ClientID+" on "+strings.TrimPrefix(m.Host, "/"))
-		}
-	}
-	return names
-}
-
-// expiry warns once half the retention is used up, unless the reader will be in time.
-func (e subject) expiry() *Finding {
-	const next = "Raise the topic's retention now, to win time for the fix."
-	t := e.t
+// Cause returns the likely cause of the group's trouble in one of its topics, whose
+// statuses and limit are set. The first cause that applies is named.
+func Cause(g *lag.Group, t *lag.Topic, now lag.Millis) lag.Cause {
+	s := subject{g, t, now}
+	worst := s.worst()
 	switch {
-	case t.Expired > 0:
-		return finding(DataExpiring, "Records have expired unread", next, "%s offsets were deleted before they were read.", humanize.Comma(t.Expired))
-	case t.Headroom == lag.Unknown || t.Headroom > min(t.MaxTimeLag, 24*time.Hour) || t.CatchUp != lag.Unknown && t.CatchUp < t.Headroom:
-		return nil
+	case t.Conditions.Has(lag.MissingTopic|lag.UnknownEnd) && worst.Status <= lag.OK:
+		return lag.CauseUnreadable
+	case s.rewound():
+		return lag.Rewound
+	case worst.Conditions.Has(lag.OpenTransaction):
+		return lag.TransactionOpen
+	case worst.Conditions.Has(lag.Uncommitted):
+		return lag.NeverCommits
+	case s.queryStopped() && g.Query.InFlight():
+		return lag.BatchStuck
+	case s.queryStopped():
+		return lag.QueryNotRunning
+	case s.keepsRebalancing():
+		return lag.Rebalancing
+	case s.nobodyReads(worst):
+		return lag.NoConsumers
+	case t.Count(lag.Unowned) == len(t.Partitions):
+		return lag.DroppedTopic
+	case t.Lag == 0 && t.Expired > 0:
+		return lag.DataExpiring
+	case s.any(s.stuck()):
+		return lag.StuckMember
 	}
-	return finding(DataExpiring, "Data is about to expire", next, "Retention deletes the oldest unread record in %s.", words.Brief(t.Headroom))
+	return s.byRates()
+}
+
+// rewound leaves out a position that went back long ago and has stopped since.
+func (s subject) rewound() bool {
+	return s.t.Status == lag.Rewind || len(s.t.Misplaced) > 0 && !stopped(s.t.Status)
+}
+
+// queryStopped goes by the checkpoint's own times, which tell even at first sight.
+func (s subject) queryStopped() bool {
+	if s.g.Query == nil {
+		return false
+	}
+	still := s.now.Time().Sub(s.g.Query.CommittedAt)
+	return still > s.limit() || stopped(s.t.Status) && still > s.limit()/2
+}
+
+// rebalances returns how many times members joined while the oldest record waited, up to some windows back.
+func (s subject) rebalances() (count int, within time.Duration) {
+	within = min(s.t.MaxTimeLag, 6*s.g.Settings.Window)
+	first, _ := slices.BinarySearch(s.g.Rebalances, s.now.Add(-within))
+	return len(s.g.Rebalances) - first, within
+}
+
+// keepsRebalancing allows for a deploy, which takes a few. Members that joined twice and are gone again crash.
+func (s subject) keepsRebalancing() bool {
+	count, _ := s.rebalances()
+	return count >= 4 || count >= 2 && s.g.Members == 0
+}
+
+func (s subject) nobodyReads(worst *lag.Partition) bool {
+	g := s.g
+	if g.Members > 0 || len(g.Owners) > 0 || g.Kind == lag.Spark {
+		return false
+	}
+	// A reader that assigns its own partitions has no members, and is known only by its
+	// commits. Those of a dying one may be seen a collection apart.
+	since := worst.MovedAt.Add(g.Settings.Window / 5)
+	othersMove := s.any(func(p *lag.Partition) bool { return seenToMove(p) && (p.MovedAt > since || !seenToMove(worst)) })
+	if g.Members == 0 && g.HadMembers {
+		return !othersMove || !s.any(func(p *lag.Partition) bool { return seenToMove(p) && s.now.Sub(p.MovedAt) < g.Settings.Window/5 })
+	}
+	return !othersMove && (worst.Status == lag.Stop || !seenToMove(worst))
+}
+
+// stuck returns a test for a partition that does not move although the reader is alive.
+func (s subject) stuck() func(*lag.Partition) bool {
+	window := s.g.Settings.Window
+	moves := func(p *lag.Partition) bool { return seenToMove(p) && s.now.Sub(p.MovedAt) <= window/2 }
+	fresh := func(p *lag.Partition) bool { return p.TimeLag != lag.Unknown && p.TimeLag <= window/5 }
+	// A consumer with a backlog works through one partition's fetch at a time, so
+	// its other partitions rest without being stuck.
+	busy := map[int32]bool{}
+	for _, p := range s.where(func(p *lag.Partition) bool { return moves(p) && !fresh(p) }) {
+		busy[p.Owner] = true
+	}
+	// Before there is a status to go by, time lag tells: other partitions are read,
+	// or this one has waited longer than a consumer leaves between its commits.
+	othersRead, sampled := s.any(moves) || s.any(fresh), s.t.History.Span() >= shortestSample
+	return func(p *lag.Partition) bool {
+		evident := othersRead || sampled && p.MinTimeLag() > 3*window
+		return stopped(p.Status) || p.Status == lag.Warn && p.Lag > 0 && !moves(p) && !busy[p.Owner] && evident
+	}
+}
+
+// dataExpires warns once half the retention is used up, unless the reader will be in time.
+func (s subject) dataExpires() bool {
+	t := s.t
+	inTime := t.CatchUp != lag.Unknown && t.CatchUp < t.Headroom
+	return t.Expired > 0 || t.Headroom != lag.Unknown && t.Headroom <= min(t.MaxTimeLag, 24*time.Hour) && !inTime
 }

@@ -1,4 +1,4 @@
-package diagnosis
+package diagnosis_test
 
 import (
 	"errors"
@@ -9,12 +9,14 @@ import (
 	"time"
 
 	"lag_exporter/lag"
+	"lag_exporter/lag/diagnosis"
 	"lag_exporter/lag/lagtest"
+	"lag_exporter/lag/verdict"
 )
 
-func step(s *lagtest.Shop) []Finding {
+func step(s *lagtest.Shop) []diagnosis.Finding {
 	snapshot := s.Step()
-	return Of(&snapshot.Groups[0], snapshot.At)
+	return diagnosis.Of(&snapshot.Groups[0], snapshot.At)
 }
 
 func TestEachCauseIsNamedAndNoWrongOne(t *testing.T) {
@@ -22,42 +24,42 @@ func TestEachCauseIsNamedAndNoWrongOne(t *testing.T) {
 		healthy bool // for ten minutes before it strikes
 		strike  func(*lagtest.Shop)
 		each    func(*lagtest.Shop)
-		want    []Cause
+		want    []lag.Cause
 		says    string
 	}{
 		"nothing wrong":     {healthy: true, strike: func(*lagtest.Shop) {}},
-		"no live consumers": {true, func(s *lagtest.Shop) { s.Reader.Members, s.Consume = nil, lagtest.All4(0) }, nil, []Cause{NoConsumers}, "no members"},
-		"a stuck member":    {true, func(s *lagtest.Shop) { s.Consume[2], s.Consume[3] = 0, 0 }, nil, []Cause{StuckMember}, "partitions 2, 3, owned by app on 10.0.0.2"},
-		"a slow member":     {true, func(s *lagtest.Shop) { s.Consume[2], s.Consume[3] = 30, 30 }, nil, []Cause{SlowMember}, "app on 10.0.0.2"},
-		"production rose":   {true, func(s *lagtest.Shop) { s.Produce = lagtest.All4(200) }, nil, []Cause{ProductionRose}, "from 40/s to 80/s"},
-		"consumption fell":  {true, func(s *lagtest.Shop) { s.Consume = lagtest.All4(50) }, nil, []Cause{ConsumptionFell}, "from 40/s to 20/s"},
-		"too few consumers": {false, func(s *lagtest.Shop) { s.Consume = lagtest.All4(60) }, nil, []Cause{TooFewConsumers}, "Run 4 consumers in place of 2 to catch up. The topic's 4 partitions are enough"},
+		"no live consumers": {true, func(s *lagtest.Shop) { s.Reader.Members, s.Consume = nil, lagtest.All4(0) }, nil, []lag.Cause{lag.NoConsumers}, "members have left"},
+		"a stuck member":    {true, func(s *lagtest.Shop) { s.Consume[2], s.Consume[3] = 0, 0 }, nil, []lag.Cause{lag.StuckMember}, "partitions 2, 3, owned by app on 10.0.0.2"},
+		"a slow member":     {true, func(s *lagtest.Shop) { s.Consume[2], s.Consume[3] = 30, 30 }, nil, []lag.Cause{lag.SlowMember}, "app on 10.0.0.2"},
+		"production rose":   {true, func(s *lagtest.Shop) { s.Produce = lagtest.All4(200) }, nil, []lag.Cause{lag.ProductionRose}, "from 40/s to 80/s"},
+		"consumption fell":  {true, func(s *lagtest.Shop) { s.Consume = lagtest.All4(50) }, nil, []lag.Cause{lag.ConsumptionFell}, "from 40/s to 20/s"},
+		"too few consumers": {false, func(s *lagtest.Shop) { s.Consume = lagtest.All4(60) }, nil, []lag.Cause{lag.TooFewConsumers}, "Run 4 consumers in place of 2 to catch up. The topic's 4 partitions are enough"},
 		"too few partitions": {
-			false, func(s *lagtest.Shop) { s.Consume = lagtest.All4(30) }, nil, []Cause{TooFewConsumers}, "Run 7 consumers in place of 2 to catch up. The topic has only 4 partitions",
+			false, func(s *lagtest.Shop) { s.Consume = lagtest.All4(30) }, nil, []lag.Cause{lag.TooFewConsumers}, "Run 7 consumers in place of 2 to catch up. The topic has only 4 partitions",
 		},
-		"one hot partition": {true, func(s *lagtest.Shop) { s.Produce[1] = 500 }, nil, []Cause{HotPartition}, "Partition 1 holds 99 %"},
+		"one hot partition": {true, func(s *lagtest.Shop) { s.Produce[1] = 500 }, nil, []lag.Cause{lag.HotPartition}, "Partition 1 holds 99 %"},
 		"repeated rebalancing": {true, func(s *lagtest.Shop) { s.Consume = lagtest.All4(40) }, func(s *lagtest.Shop) {
 			s.Reader.Members = slices.Clone(s.Reader.Members)
 			s.Reader.Members[0].ID = fmt.Sprint(s.Now / 30_000)
-		}, []Cause{Rebalancing}, "rebalances were seen"},
-		"an open transaction": {true, func(s *lagtest.Shop) { s.Open, s.Consume[0] = true, 0 }, nil, []Cause{TransactionOpen}, "partition 0"},
-		"a dropped topic":     {true, func(s *lagtest.Shop) { s.Reader.Members, s.Consume = []lag.Member{{ID: "1"}}, lagtest.All4(0) }, nil, []Cause{DroppedTopic}, "1 member"},
-		"a stuck Spark batch": {true, func(s *lagtest.Shop) { s.Spark(8) }, nil, []Cause{BatchStuck}, "Batch 8"},
-		"a stopped query":     {true, func(s *lagtest.Shop) { s.Spark(7) }, nil, []Cause{QueryNotRunning}, "Batch 7 finished 8m ago"},
+		}, []lag.Cause{lag.Rebalancing}, "Members joined"},
+		"an open transaction": {true, func(s *lagtest.Shop) { s.Open, s.Consume[0] = true, 0 }, nil, []lag.Cause{lag.TransactionOpen}, "partition 0"},
+		"a dropped topic":     {true, func(s *lagtest.Shop) { s.Reader.Members, s.Consume = []lag.Member{{ID: "1"}}, lagtest.All4(0) }, nil, []lag.Cause{lag.DroppedTopic}, "1 member"},
+		"a stuck Spark batch": {true, func(s *lagtest.Shop) { s.Spark(8) }, nil, []lag.Cause{lag.BatchStuck}, "Batch 8"},
+		"a stopped query":     {true, func(s *lagtest.Shop) { s.Spark(7) }, nil, []lag.Cause{lag.QueryNotRunning}, "Batch 7 finished 14m ago"},
 		"data about to expire": {true, func(s *lagtest.Shop) {
-			s.Reader.Members, s.Consume, s.Retention = nil, lagtest.All4(0), lag.Retention{Age: 10 * time.Minute}
-		}, nil, []Cause{NoConsumers, DataExpiring}, "deletes the oldest unread record in"},
+			s.Reader.Members, s.Consume, s.Retention = nil, lagtest.All4(0), lag.Retention{Age: 20 * time.Minute}
+		}, nil, []lag.Cause{lag.NoConsumers, lag.DataExpiring}, "deletes the oldest unread record in"},
 		"stuck, and its members cannot be read": {true, func(s *lagtest.Shop) {
 			s.Reader.Described, s.Reader.Members, s.Consume = false, nil, lagtest.All4(0)
-		}, nil, []Cause{StuckMember}, "app on 10.0.0.1"},
-		"one partition of a reader that assigns by hand": {true, func(s *lagtest.Shop) { s.Reader.Members, s.Consume[3] = nil, 0 }, nil, []Cause{StuckMember}, "in partition 3"},
+		}, nil, []lag.Cause{lag.StuckMember}, "app on 10.0.0.1"},
+		"one partition of a reader that assigns by hand": {true, func(s *lagtest.Shop) { s.Reader.Members, s.Consume[3] = nil, 0 }, nil, []lag.Cause{lag.StuckMember}, "in partition 3"},
 		"one partition of a query that runs": {false, func(*lagtest.Shop) {}, func(s *lagtest.Shop) {
 			s.Spark(8)
 			if s.Consume = lagtest.All4(120); s.Now.Sub(lagtest.Epoch) > time.Minute {
 				s.Consume[3] = 0
 			}
-		}, []Cause{StuckMember}, "in partition 3"},
-		"unreadable": {true, func(s *lagtest.Shop) { s.Reader.Err = errors.New("access denied") }, nil, []Cause{Unreadable}, "access denied"},
+		}, []lag.Cause{lag.StuckMember}, "in partition 3"},
+		"unreadable": {true, func(s *lagtest.Shop) { s.Reader.Err = errors.New("access denied") }, nil, []lag.Cause{lag.CauseUnreadable}, "access denied"},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
@@ -68,15 +70,15 @@ func TestEachCauseIsNamedAndNoWrongOne(t *testing.T) {
 				}
 			}
 			test.strike(s)
-			var findings []Finding
-			var causes []Cause
-			for range 48 {
+			var findings []diagnosis.Finding
+			var causes []lag.Cause
+			for range 84 {
 				if test.each != nil {
 					test.each(s)
 				}
 				findings, causes = step(s), nil
 				for _, f := range findings {
-					if causes = append(causes, f.Cause); f.Cause != NotEnoughHistory && !slices.Contains(test.want, f.Cause) {
+					if causes = append(causes, f.Cause); f.Cause != lag.NotEnoughHistory && !slices.Contains(test.want, f.Cause) {
 						t.Fatalf("wrongly named: %+v", f)
 					}
 				}
@@ -93,15 +95,15 @@ func TestShortLookNamesOnlyWhatItCanSee(t *testing.T) {
 		live    bool
 		age     time.Duration // of the oldest waiting record
 		read    int64         // between two looks ten seconds apart, while 10 are produced
-		atFirst Cause
-		then    Cause
+		atFirst lag.Cause
+		then    lag.Cause
 	}{
-		"a slow committer, perhaps": {true, 8 * time.Minute, 0, NotEnoughHistory, NotEnoughHistory},
-		"stuck for an hour":         {true, time.Hour, 0, NotEnoughHistory, StuckMember},
-		"dead for an hour":          {false, time.Hour, 0, NoConsumers, NoConsumers},
-		"half speed":                {true, time.Minute, 5, "", TooFewConsumers},
-		"draining":                  {true, time.Hour, 50, NotEnoughHistory, CatchingUp},
-		"keeping its distance":      {true, time.Hour, 10, NotEnoughHistory, SteadyBacklog},
+		"a slow committer, perhaps": {true, 8 * time.Minute, 0, lag.NotEnoughHistory, lag.NotEnoughHistory},
+		"stuck for an hour":         {true, time.Hour, 0, lag.NotEnoughHistory, lag.StuckMember},
+		"dead for an hour":          {false, time.Hour, 0, lag.NoConsumers, lag.NoConsumers},
+		"half speed":                {true, time.Minute, 5, "", lag.TooFewConsumers},
+		"draining":                  {true, time.Hour, 50, lag.NotEnoughHistory, lag.CatchingUp},
+		"keeping its distance":      {true, time.Hour, 10, lag.NotEnoughHistory, lag.SteadyBacklog},
 		"healthy":                   {true, 3 * time.Second, 7, "", ""},
 	}
 	for name, test := range tests {
@@ -113,9 +115,9 @@ func TestShortLookNamesOnlyWhatItCanSee(t *testing.T) {
 			if w.Commit("g", 0); test.live {
 				w.Join("g")
 			}
-			for _, want := range []Cause{test.atFirst, test.then} {
+			for _, want := range []lag.Cause{test.atFirst, test.then} {
 				s := w.Collect()
-				findings := append(Of(&s.Groups[0], s.At), Finding{})
+				findings := append(diagnosis.Of(&s.Groups[0], s.At), diagnosis.Finding{})
 				if findings[0].Cause != want {
 					t.Errorf("got %+v, want %q", findings[0], want)
 				}
@@ -130,9 +132,9 @@ func TestShortLookNamesOnlyWhatItCanSee(t *testing.T) {
 }
 
 func TestPositionsThatAreOutOfPlaceAreNamed(t *testing.T) {
-	for want, arrange := range map[Cause]func(*lagtest.World){
-		Rewound:      func(w *lagtest.World) { w.Commit("g", 1000) },
-		NeverCommits: func(w *lagtest.World) { w.Join("g") },
+	for want, arrange := range map[lag.Cause]func(*lagtest.World){
+		lag.Rewound:      func(w *lagtest.World) { w.Commit("g", 1000) },
+		lag.NeverCommits: func(w *lagtest.World) { w.Join("g") },
 	} {
 		w := lagtest.NewWorld(lag.Settings{})
 		arrange(w)
@@ -142,14 +144,14 @@ func TestPositionsThatAreOutOfPlaceAreNamed(t *testing.T) {
 			w.Produce(1)
 			s = w.Collect()
 		}
-		if findings := Of(&s.Groups[0], s.At); len(findings) != 1 || findings[0].Cause != want {
+		if findings := diagnosis.Of(&s.Groups[0], s.At); len(findings) != 1 || findings[0].Cause != want {
 			t.Errorf("got %+v, want %s", findings, want)
 		}
 	}
 }
 
 func TestTwoLooksTellAStuckMemberFromASlowOne(t *testing.T) {
-	for consumed, want := range map[[2]int64]Cause{{0, 0}: StuckMember, {30, 30}: SlowMember, {60, 0}: SlowMember} {
+	for consumed, want := range map[[2]int64]lag.Cause{{0, 0}: lag.StuckMember, {30, 30}: lag.SlowMember, {60, 0}: lag.SlowMember} {
 		s := lagtest.NewShop()
 		s.Consume[2], s.Consume[3] = consumed[0], consumed[1]
 		step(s)
@@ -161,7 +163,8 @@ func TestTwoLooksTellAStuckMemberFromASlowOne(t *testing.T) {
 			topic.Partitions[i].Lag, topic.Partitions[i].TimeLag = 6000, 10*time.Minute
 		}
 		topic.Lag, topic.MaxLag, topic.MaxTimeLag = 12020, 6000, 10*time.Minute
-		if got := Of(&snapshot.Groups[0], snapshot.At); len(got) != 1 || got[0].Cause != want {
+		new(verdict.Judge).Judge(snapshot)
+		if got := diagnosis.Of(&snapshot.Groups[0], snapshot.At); len(got) != 1 || got[0].Cause != want {
 			t.Errorf("consuming %d: got %v, want %s", consumed, got, want)
 		}
 	}
@@ -175,7 +178,7 @@ func TestCauseFoundInASampleStaysWhileTheGroupIsWatched(t *testing.T) {
 		step(s)
 		snapshot := s.Last
 		snapshot.Groups[0].Topics[0].MaxTimeLag = 4 * time.Minute // as a search finds it
-		if got := Of(&snapshot.Groups[0], snapshot.At); len(got) != 1 || got[0].Cause != TooFewConsumers {
+		if got := diagnosis.Of(&snapshot.Groups[0], snapshot.At); len(got) != 1 || got[0].Cause != lag.TooFewConsumers {
 			t.Fatalf("look %d: %v", look, got)
 		}
 	}
@@ -183,7 +186,7 @@ func TestCauseFoundInASampleStaysWhileTheGroupIsWatched(t *testing.T) {
 
 func TestShareLagThatIsNotReportedIsNotBlamedOnTheLog(t *testing.T) {
 	reader := lag.Reader{Kind: lag.Share, Topics: []lag.Positions{{Topic: "t", Partitions: []lag.Position{{Offset: 5, Backlog: lag.Unknown}}}}}
-	findings := Of(lagtest.ObserveOnce(reader, lag.Log{Topic: "t", Partitions: []lag.OffsetRange{{End: 10, At: lagtest.Epoch}}}), lagtest.Epoch)
+	findings := diagnosis.Of(lagtest.ObserveOnce(reader, lag.Log{Topic: "t", Partitions: []lag.OffsetRange{{End: 10, At: lagtest.Epoch}}}), lagtest.Epoch)
 	if len(findings) != 1 || !strings.Contains(findings[0].Next, "Kafka 4.2") {
 		t.Errorf("got %+v", findings)
 	}

@@ -1,17 +1,12 @@
 package diagnosis
 
 import (
-	"cmp"
-	"fmt"
-	"math"
-	"slices"
 	"time"
 
 	"lag_exporter/lag"
-	"lag_exporter/lag/words"
 )
 
-// The causes that show in the rates of a group that moves.
+// The causes that show in the rates of a reader that moves.
 
 // shortestSample is the least history from which rates are believed.
 const shortestSample = 5 * time.Second
@@ -19,99 +14,96 @@ const shortestSample = 5 * time.Second
 // pace is offsets per second over some time.
 type pace struct{ consumed, produced float64 }
 
-func (e subject) pace(from, to time.Duration) pace {
-	consumed, produced, _ := e.t.History.Rates(from, to)
+func (s subject) pace(from, to time.Duration) pace {
+	consumed, produced, _ := s.t.History.Rates(from, to)
 	return pace{consumed, produced}
 }
 
 func (p pace) losing() bool { return p.consumed < 0.9*p.produced }
 
-func (p pace) String() string {
-	return fmt.Sprintf("%s are produced and %s consumed", words.Rate(p.produced), words.Rate(p.consumed))
+// recently returns how far back the present pace is measured. A reader that commits seldom needs a longer look.
+func (s subject) recently() time.Duration { return max(s.g.Settings.Window/2, s.t.Usual) }
+
+func (s subject) paceNow() pace { return s.pace(s.recently(), 0) }
+
+// paceBefore returns the pace at the start of the history. ok is false unless the reader kept up then.
+func (s subject) paceBefore() (before pace, ok bool) {
+	span := s.t.History.Span()
+	before = s.pace(span, span-s.recently())
+	return before, span >= 2*s.recently() && !before.losing() && before.produced > 0
 }
 
-func (e subject) byRates() *Finding {
-	span := e.t.History.Span()
-	// A reader that commits seldom needs a longer look.
-	recently := e.g.Settings.Window / 2
-	if e.g.RhythmKnown {
-		recently = max(recently, e.g.Patience/2)
+func (s subject) byRates() lag.Cause {
+	now, all := s.paceNow(), s.pace(s.t.History.Span(), 0)
+	switch {
+	case s.t.History.Span() < shortestSample || all.consumed == 0:
+		return lag.NotEnoughHistory
+	case now.consumed > 1.1*now.produced:
+		return lag.CatchingUp
+	case s.hotPartition(now) != nil:
+		return lag.HotPartition
+	case s.slowMember() != nil:
+		return lag.SlowMember
+	// A reader whose rhythm is known was once on time, so any loss at all is telling.
+	case s.t.Limit == lag.Unknown && !all.losing(), s.t.Limit != lag.Unknown && !now.losing() && all.consumed > 0.99*all.produced:
+		return lag.SteadyBacklog
 	}
-	now := e.pace(recently, 0)
-	if span < shortestSample || now.consumed == 0 {
-		return nil
-	}
-	if now.consumed > 1.1*now.produced {
-		evidence := now.String()
-		if e.t.CatchUp != lag.Unknown {
-			evidence += "; the lag will be gone in about " + words.Brief(e.t.CatchUp)
-		}
-		return finding(CatchingUp, "Catching up", "Wait, or add consumers to be done sooner.", "%s.", evidence)
-	}
-	if f := e.onePartition(now); f != nil {
-		return f
-	}
-	if !now.losing() {
-		return finding(SteadyBacklog, "Keeps pace but does not catch up", e.scaleOut(now), "%s. %s.", now, e.backlog())
-	}
-	// The start of the history is the baseline, if the reader kept pace then.
-	if then := e.pace(span, span-recently); span >= 2*recently && !then.losing() && then.produced > 0 {
-		rise, fall := now.produced/then.produced, then.produced/now.consumed
-		if rise >= fall && rise > 1.2 {
-			return finding(ProductionRose, "Production rose", "If it will last: "+e.scaleOut(now),
-				"Production went from %s to %s, and %s are consumed.", words.Rate(then.produced), words.Rate(now.produced), words.Rate(now.consumed))
-		}
-		if fall > 1.2 {
-			return finding(ConsumptionFell, "Consumption fell", "Look for a recent deploy, lost instances, or a slow dependency of the consumers.",
-				"Consumption went from %s to %s, and %s are produced.", words.Rate(then.consumed), words.Rate(now.consumed), words.Rate(now.produced))
+	if before, ok := s.paceBefore(); ok {
+		switch rise, fall := now.produced/before.produced, before.produced/now.consumed; {
+		case rise > 1.2 && rise >= fall:
+			return lag.ProductionRose
+		case fall > 1.2:
+			return lag.ConsumptionFell
 		}
 	}
-	summary := "Too few consumers"
-	if e.g.Kind == lag.Spark {
-		summary = "The query is too slow"
-	}
-	return finding(TooFewConsumers, summary, e.scaleOut(now), "%s.", now)
+	return lag.TooFewConsumers
 }
 
-// onePartition explains a lag that sits in one partition, or with one member.
-func (e subject) onePartition(now pace) *Finding {
-	all := e.where(func(p *lag.Partition) bool { return p.Lag != lag.Unknown })
-	if len(all) < 2 {
-		return nil
-	}
-	worst := slices.MaxFunc(all, func(a, b *lag.Partition) int { return cmp.Compare(a.Lag, b.Lag) })
-	// What waits there arrived during its time lag, which gives the partition's own rate.
-	if rate := float64(worst.Lag) / worst.TimeLag.Seconds(); worst.TimeLag > 0 && worst.Lag*5 >= e.t.Lag*4 {
-		if others := max(now.produced-rate, 0) / float64(len(all)-1); rate > 2*others {
-			return finding(HotPartition, "One partition is hot", "More consumers will not help: spread the hot key, or make its processing faster.",
-				"Partition %d holds %d %% of the lag. It receives about %s, the others %s each.", worst.ID, worst.Lag*100/e.t.Lag, words.Rate(rate), words.Rate(others))
+func (s subject) furthestBehind() *lag.Partition {
+	furthest := &s.t.Partitions[0]
+	for i := range s.t.Partitions {
+		if p := &s.t.Partitions[i]; p.Lag > furthest.Lag {
+			furthest = p
 		}
 	}
-	its := e.where(func(p *lag.Partition) bool { return p.Lag != lag.Unknown && p.Owner == worst.Owner })
-	var itsLag int64
-	for _, p := range its {
-		itsLag += p.Lag
-	}
-	if worst.Owner == lag.Unknown || len(its)*2 > len(all) || itsLag*10 < e.t.Lag*9 || itsLag == 0 {
-		return nil
-	}
-	return finding(SlowMember, "One member is slow", "Compare that host with the others: CPU, garbage collection, network.",
-		"%s holds %d %% of the lag, in %s.", e.owners(its)[0], itsLag*100/e.t.Lag, listed(its))
+	return furthest
 }
 
-// scaleOut says how many consumers it takes to gain on production.
-func (e subject) scaleOut(now pace) string {
-	if e.g.Kind == lag.Spark {
-		return "Give the query more executors, or raise maxOffsetsPerTrigger if that caps its batches."
+// inflow returns the offsets a second that p receives, and that each of the other partitions
+// does. What waits in p arrived during its time lag, which gives its rate.
+func (s subject) inflow(p *lag.Partition, now pace) (own, others float64) {
+	own = float64(p.Lag) / p.TimeLag.Seconds()
+	return own, max(now.produced-own, 0) / float64(len(s.t.Partitions)-1)
+}
+
+// hotPartition returns a partition that holds most of the lag and gets most of the traffic, or nil.
+func (s subject) hotPartition(now pace) *lag.Partition {
+	p := s.furthestBehind()
+	if len(s.t.Partitions) < 2 || s.t.Lag <= 0 || p.TimeLag <= 0 || p.Lag*5 < s.t.Lag*4 {
+		return nil
 	}
-	active := len(e.owners(e.where(func(*lag.Partition) bool { return true })))
-	if active == 0 {
-		return "Add consumers, or make processing faster."
+	if own, others := s.inflow(p, now); own <= 2*others {
+		return nil
 	}
-	needed := max(int(math.Floor(1.02*now.produced/now.consumed*float64(active)))+1, active+1)
-	text := fmt.Sprintf("Run %d consumers in place of %d to catch up.", needed, active)
-	if needed > e.t.Width && e.g.Kind != lag.Share {
-		return fmt.Sprintf("%s The topic has only %s, so add partitions first, or make processing faster.", text, words.Plural(e.t.Width, "partition"))
+	return p
+}
+
+// slowMember returns the partitions of a member that has nearly all the lag, and at most half of the partitions.
+func (s subject) slowMember() []*lag.Partition {
+	owner := s.furthestBehind().Owner
+	if owner == lag.Unknown || s.t.Lag <= 0 {
+		return nil
 	}
-	return fmt.Sprintf("%s The topic's %s are enough.", text, words.Plural(e.t.Width, "partition"))
+	owned := s.where(func(p *lag.Partition) bool { return p.Owner == owner && p.Lag != lag.Unknown })
+	if 2*len(owned) > len(s.t.Partitions) || 10*totalLag(owned) < 9*s.t.Lag {
+		return nil
+	}
+	return owned
+}
+
+func totalLag(partitions []*lag.Partition) (sum int64) {
+	for _, p := range partitions {
+		sum += p.Lag
+	}
+	return sum
 }

@@ -63,7 +63,7 @@ func (s *Shop) Step() *lag.Snapshot {
 // Spark makes the reader a query that has committed batch 7 and stops there.
 func (s *Shop) Spark(planned int64) {
 	s.Reader = lag.Reader{ID: "g", Kind: lag.Spark, Query: &lag.Query{
-		Planned: planned, Committed: 7, PlannedAt: s.Now.Time(), CommittedAt: s.Now.Time(), Rhythm: 10 * time.Second,
+		Planned: planned, Committed: 7, PlannedAt: s.Now.Time(), CommittedAt: s.Now.Time(),
 	}}
 	s.Consume = All4(0)
 }

@@ -9,7 +9,6 @@ import (
 
 	"lag_exporter/internal/output/view"
 	"lag_exporter/lag"
-	"lag_exporter/lag/diagnosis"
 )
 
 // The JSON format, as docs/describe.md gives it. A nil pointer is a value that is not known.
@@ -50,11 +49,11 @@ type jsonQuery struct {
 }
 
 type jsonFinding struct {
-	Cause    diagnosis.Cause `json:"cause"`
-	Topic    string          `json:"topic"`
-	Summary  string          `json:"summary"`
-	Evidence string          `json:"evidence"`
-	Next     string          `json:"next"`
+	Cause    lag.Cause `json:"cause"`
+	Topic    string    `json:"topic"`
+	Summary  string    `json:"summary"`
+	Evidence string    `json:"evidence"`
+	Next     string    `json:"next"`
 }
 
 type jsonStanding struct {

@@ -52,6 +52,16 @@ func snapshotOf(logs []lag.Log, rounds ...[]lag.Reader) *lag.Snapshot {
 	var judge verdict.Judge
 	for i, readers := range rounds {
 		tracker.Observe(began.Add(time.Duration(i)*10*time.Second), readers, logs)
+		// A search finds that every waiting record is as old as the log end.
+		for lookups := tracker.PendingLookups(0, 10); len(lookups) > 0; lookups = tracker.PendingLookups(0, 10) {
+			for i := range lookups {
+				q := &lookups[i]
+				if q.Answered, q.Offset = true, lag.Unknown; q.At <= began {
+					q.Offset, q.Timestamp = 0, began
+				}
+			}
+			tracker.ApplyLookups(lookups, began)
+		}
 		s = tracker.Advance()
 		judge.Judge(s)
 	}

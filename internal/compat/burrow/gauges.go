@@ -19,7 +19,7 @@ var Families = []collector.Family{
 	partitionGauge("burrow_kafka_consumer_current_offset", "The group's position in the partition.",
 		func(p *lag.Partition) float64 { return float64(p.Offset) }),
 	partitionGauge("burrow_kafka_topic_partition_status", "The group's status in the partition: 1 OK, 2 WARN, 4 STOP, 5 STALL, 6 REWIND.",
-		func(p *lag.Partition) float64 { return float64(cmp.Or(int64(p.Status), lag.Unknown)) }),
+		func(p *lag.Partition) float64 { return float64(cmp.Or(int64(burrowStatus(p)), lag.Unknown)) }),
 	{
 		Name: "burrow_kafka_topic_partition_offset", Help: "The partition's log end.", OwnClusterLabel: true,
 		Cluster: func(s *collector.Series, v *collector.View) {

@@ -50,7 +50,15 @@ func partitionVerdict(p *lag.Partition) Status {
 	if p.Conditions.Has(lag.UnknownEnd | lag.MissingTopic) {
 		return Unknown
 	}
-	return max(Status(p.Status), OK) // one that is not judged yet is not listed, and is incomplete
+	return max(burrowStatus(p), OK) // one that is not judged yet is not listed, and is incomplete
+}
+
+// burrowStatus gives WARN for a partition that is late though it moves, since Burrow has ERR only for groups.
+func burrowStatus(p *lag.Partition) Status {
+	if p.Status == lag.Error {
+		return Warn
+	}
+	return Status(p.Status)
 }
 
 func isComplete(p *lag.Partition) bool {

@@ -153,7 +153,7 @@ func (d *Dispatcher) evaluate(snapshots []*lag.Snapshot, now time.Time) {
 }
 
 func (d *Dispatcher) evaluateGroup(k key, s *lag.Snapshot, g *lag.Group, now time.Time) {
-	status, i := verdict(g), d.incidents[k]
+	status, i := statusOf(g), d.incidents[k]
 	if i != nil {
 		i.trustAbsenceAt = time.Time{}
 	}

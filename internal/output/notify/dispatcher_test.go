@@ -151,16 +151,16 @@ func TestThresholdOneReportsHealthyGroupsWithoutAnIncident(t *testing.T) {
 func TestAnIncidentOutlastsNotKnowing(t *testing.T) {
 	with := func(d lag.Doubt) *lag.Snapshot {
 		s := only(lag.Unjudged)
-		s.Groups[0].Doubt = d
+		s.Groups[0].Verdict = lag.Verdict{Doubt: d}
 		return s
 	}
 	simulate(t, []config.Notifier{{Name: "n"}}, func(w *world) {
 		w.expect(1, only(lag.Stop), "n open g ERR")
-		w.expect(90, snapshot(lag.Group{ID: "g", Name: "g", Err: errDown}))
+		w.expect(90, snapshot(lag.Group{ID: "g", Name: "g", Err: errDown, Verdict: lag.Verdict{Doubt: lag.Unreadable}}))
 		w.expect(90, only(lag.Unjudged))
 		w.expect(90, with(lag.Stale))
 		w.expect(90, with(lag.Unreadable))
-		w.expect(90, with(lag.TopicGone))
+		w.expect(90, with(lag.TooEarly))
 		w.expect(90, &lag.Snapshot{Cluster: "prod", Err: errDown})
 		w.expect(1, snapshot(), "n close g NOTFOUND")
 		equal(t, w.ids[1], w.ids[0])

@@ -57,8 +57,12 @@ func mustNotifier(t *testing.T, c config.Notifier) *notifier {
 
 // group reads one partition, 40 records behind. Its status is the partition's.
 func group(id string, status lag.Status) lag.Group {
+	verdict := lag.Verdict{Status: min(status, lag.Error), Unconfirmed: status == lag.Unjudged}
+	if status > lag.OK {
+		verdict.Urgency = lag.Urgency(verdict.Status - lag.OK)
+	}
 	return lag.Group{
-		ID: id, Name: lag.Printable(id), Kind: lag.Consumer, Verdict: lag.Verdict{Status: min(status, lag.Error)},
+		ID: id, Name: lag.Printable(id), Kind: lag.Consumer, Verdict: verdict,
 		Owners: []lag.Member{{ClientID: "client", Host: "/127.0.0.1"}},
 		Topics: []lag.Topic{{Name: "orders", Width: 1, Verdict: lag.Verdict{Status: status}, Lag: 40, Partitions: []lag.Partition{
 			{Offset: 60, End: 100, Lag: 40, MovedAt: 1_800_000_000_000, Status: status},

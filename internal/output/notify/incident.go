@@ -48,13 +48,18 @@ func (i *incident) due(n *notifier, status lag.Status, now time.Time, waiting bo
 	return status > last.worst || !waiting && now.Sub(last.at) >= n.SendInterval
 }
 
-// verdict returns a group's status. A topic that is gone will never have a status,
-// so it does not hold an incident open if the group's other topics are OK.
-func verdict(g *lag.Group) lag.Status {
-	if g.Doubt == lag.TopicGone && g.Status == lag.Unjudged && slices.ContainsFunc(g.Topics, func(t lag.Topic) bool { return t.Status == lag.OK }) {
-		return lag.OK
+// statusOf returns the status to send for a group's urgency: ERR for a page, WARN for
+// a ticket, and OK for nothing. It is Unjudged while an incident may not be called over.
+func statusOf(g *lag.Group) lag.Status {
+	switch {
+	case g.Urgency == lag.Page:
+		return lag.Error
+	case g.Urgency == lag.Ticket:
+		return lag.Warn
+	case g.Unconfirmed || g.Doubt > lag.TopicGone: // a topic that is gone will never be known again
+		return lag.Unjudged
 	}
-	return g.Status
+	return lag.OK
 }
 
 // gone reports whether a group that a reachable cluster lacks is known to be gone.
@@ -82,11 +87,12 @@ func (i *incident) message(event string, k key, s *lag.Snapshot, g *lag.Group) m
 		return m
 	}
 	m.Result = burrow.StatusOf(s, g, false)
+	m.Result.Status = burrow.Status(statusOf(g))
 	if total := g.Lag(); total != lag.Unknown {
 		m.Lag = &burrow.Lag{Value: uint64(total)}
 	}
 	if event == closing {
-		m.Result.Status, m.Result.Partitions = burrow.OK, m.Result.Partitions[:0]
+		m.Result.Partitions = m.Result.Partitions[:0]
 	}
 	return m
 }

@@ -94,7 +94,7 @@ func (r *Row) rank() int {
 	if r.Verdict >= Warn {
 		rank = int(r.Verdict)
 	}
-	if slices.ContainsFunc(r.Findings, func(f diagnosis.Finding) bool { return f.Cause == diagnosis.DataExpiring }) {
+	if slices.ContainsFunc(r.Findings, func(f diagnosis.Finding) bool { return f.Cause == lag.DataExpiring }) {
 		return 2*rank + 1
 	}
 	return 2 * rank

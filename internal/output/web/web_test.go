@@ -111,8 +111,9 @@ func TestGroupPageShowsCauseFiguresAndBatches(t *testing.T) {
 		Location: "s3://lake/q", Planned: 7, Committed: 7, PlannedAt: viewtest.Start, CommittedAt: viewtest.Start,
 	}})
 	snapshot := shop.After(20 * time.Minute)
-	both := snapshot.Group("stopped")
-	both.Topics = append(both.Topics, snapshot.Group("query").Topics...)
+	both, second := snapshot.Group("stopped"), snapshot.Group("query").Topics[0]
+	second.Cause = lag.NoConsumers
+	both.Topics = append(both.Topics, second)
 	s := newSite(snapshot)
 	for link, wanted := range map[string][]string{
 		"slow":                  {`data-cause="too_few_consumers"`, "Lag<dd>12,000", "Produced<dd>20/s", "Catches up in<dd>-", "slow-0 <small>10.0.0.0", "<polyline"},

@@ -1,0 +1,132 @@
+package verdict
+
+import "lag_exporter/lag"
+
+const (
+	// A backlog that will be gone in this long is draining: 6 hours at the default window.
+	drainTime = 72
+
+	// Production at this many times its usual rate is a burst, which excuses a reader for this long.
+	burstFactor, burstGrace = 1.5, 14
+	// A partition with this fraction of the backlog is hot, which no burst excuses.
+	hotFraction = 0.8
+
+	// A backlog of up to this many offsets may be a queue of jobs.
+	fewRecords = 100
+	// erratic is the slack for what varies much from one time to the next: how long
+	// a job takes, and how long a group is without members.
+	erratic = 4
+
+	// How much longer a reader may wait for a batch to fill. Spark's maxTriggerDelay
+	// is 15 minutes unless it is set.
+	batchGrace = 3
+
+	// Records that retention will delete within this long are about to be lost.
+	// A reader that quits this far behind had not finished.
+	longWay = 24
+)
+
+// page is the state of the decision to page.
+type page struct {
+	Paging  bool    `json:"paging,omitzero"`
+	Worst   seconds `json:"worst,omitzero"`    // the longest wait of this page
+	LateFor seconds `json:"late_for,omitzero"` // since the wait passed the limit
+	Burst   bool    `json:"burst,omitzero"`    // production has burst since the wait was last normal
+}
+
+// excuse is why a late reader is not paged for.
+type excuse uint8
+
+const (
+	noExcuse excuse = iota
+	// These two call for a ticket.
+	rhythmUnknown
+	overloaded // it drains a backlog, or works through a burst
+	// This calls for nothing: so little waits that the reader may be working as designed.
+	littleWaits
+)
+
+// decidePage begins or ends a page. It returns the excuse of a late reader that gets none.
+func (s *step) decidePage() excuse {
+	_, written := s.Flow.rates()
+	normal, late := s.Wait <= s.normalWait(), s.Wait > s.limit()
+	s.Burst = !normal && (s.Burst || written > burstFactor*s.UsualRate)
+	s.LateFor = lasted(s.LateFor, late, s.elapsed)
+
+	excuse := s.excuse()
+	switch {
+	case s.membersGone(), late && excuse == noExcuse:
+		s.Paging = true
+	// A page ends when all is well. It becomes a ticket once half of a long delay is made up.
+	case normal, late && s.Wait < s.Worst/2 && s.draining():
+		s.Paging = false
+	}
+	if s.Worst = max(s.Worst, s.Wait); s.Paging {
+		return noExcuse
+	}
+	s.Worst = 0
+	return excuse
+}
+
+func (s *step) excuse() excuse {
+	switch {
+	case !s.Established && !(s.declared() && (s.SeenOnTime || s.Moves > 0)):
+		return rhythmUnknown
+	case s.aboutToLoseRecords():
+		return noExcuse
+	case s.worksOnJob(), s.waitsForBatch():
+		return littleWaits
+	case s.draining(), s.worksThroughBurst():
+		return overloaded
+	}
+	return noExcuse
+}
+
+// membersGone reports whether records wait for a group that has been without members
+// for far longer than usual. That needs no wait for the limit, which may be hours for
+// a reader that has a backlog every night.
+func (s *step) membersGone() bool {
+	switch {
+	case s.declared() || !s.group.HadMembers || s.Absent <= s.window:
+		return false
+	case s.Established:
+		return s.Absent > erratic*s.UsualAbsence.Length
+	}
+	// It has only ever read old records, for a good while, and quit far from the end.
+	return s.Moves >= probation && s.age > s.Watched && s.age-s.Absent > longWay*s.window && s.backlog > fewRecords
+}
+
+func (s *step) draining() bool {
+	read, written := s.Flow.rates()
+	return float32(s.backlog) < (read-written)*float32(drainTime*s.window)
+}
+
+func (s *step) worksThroughBurst() bool {
+	read, _ := s.Flow.rates()
+	working := read > s.UsualRate/2 || s.group.Query.InFlight()
+	hot := len(s.topic.Partitions) > 1 && float64(s.largestBacklog) > hotFraction*float64(s.backlog)
+	return s.Burst && working && !hot && s.LateFor < burstGrace*s.window
+}
+
+// worksOnJob reports whether a short queue still moves. The wait in such a queue is erratic.
+func (s *step) worksOnJob() bool {
+	longest := s.limit()
+	if !s.declared() {
+		longest = max(longest, erratic*s.UsualWait.Length)
+	}
+	return s.backlog <= fewRecords && s.Resting <= longest
+}
+
+// waitsForBatch reports whether a reader that takes many records at once has fewer waiting than it usually does.
+func (s *step) waitsForBatch() bool {
+	return !s.declared() && s.UsualBacklog > fewRecords && float32(s.backlog) <= s.UsualBacklog &&
+		s.Still > s.window/2 && s.Wait <= s.limit()+batchGrace*s.window
+}
+
+// aboutToLoseRecords reports whether over half of the retention is used up, little
+// of it is left, and the reader will not catch up in time.
+func (s *step) aboutToLoseRecords() bool {
+	t := s.topic
+	inTime := t.CatchUp != lag.Unknown && t.CatchUp < t.Headroom
+	return t.Headroom != lag.Unknown && secondsOf(t.Headroom) < min(s.age, longWay*s.window) && !inTime
+}

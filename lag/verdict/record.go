@@ -1,0 +1,172 @@
+package verdict
+
+import (
+	"cmp"
+	"slices"
+
+	"lag_exporter/lag"
+	"lag_exporter/lag/diagnosis"
+)
+
+// record is all that is remembered of one reader in one topic. Its durations count
+// only time during which somebody watched.
+type record struct {
+	Topic   string      `json:"topic"`
+	At      lag.Millis  `json:"at"` // of the last reading
+	Sums    sums        `json:"sums"`
+	Commits commitStyle `json:"commits,omitzero"`
+
+	// How the reader stands now.
+	Wait    seconds  `json:"wait,omitzero"`    // its time lag, as far as that was seen to build up
+	Oldest  position `json:"oldest,omitzero"`  // where the oldest record waits
+	Resting seconds  `json:"resting,omitzero"` // since that position last moved
+	Still   seconds  `json:"still,omitzero"`   // records have waited and no position has moved
+	Absent  seconds  `json:"absent,omitzero"`  // the same, with no member
+	Silent  seconds  `json:"silent,omitzero"`  // since the topic was last written
+	Flow    flow     `json:"flow,omitzero"`
+
+	rhythm
+	page
+	tickets
+
+	Incidents []lag.Incident `json:"incidents,omitempty"` // oldest first
+}
+
+type position struct {
+	Partition int32 `json:"partition"`
+	Offset    int64 `json:"offset"`
+}
+
+// step is the work on one record in one collection.
+type step struct {
+	*record
+	reading
+	group   *lag.Group
+	topic   *lag.Topic
+	now     lag.Millis
+	window  seconds
+	elapsed seconds // watched since the last reading
+	traffic traffic // in that time
+}
+
+// judge advances the record by one collection, and sets the topic's verdict. It reports
+// whether the reader is failing, which is a page unless the ceiling is lower.
+func (r *record) judge(g *lag.Group, t *lag.Topic, now lag.Millis, ceiling lag.Urgency) bool {
+	style := r.Commits
+	if r.noteCommitStyle(t); r.Commits == commitsLast && style == commitsUnknown && !r.Established {
+		*r = record{Topic: r.Topic, Commits: commitsLast, Incidents: r.Incidents} // the waits so far were not real
+	}
+	s := step{record: r, reading: r.read(g, t, now), group: g, topic: t, now: now, window: secondsOf(g.Settings.Window)}
+	s.advanceClock()
+	s.noteSkip()
+	s.measure()
+	s.learn()
+	excuse := s.decidePage()
+
+	s.setStatuses(excuse)
+	t.Urgency, t.Cause = s.urgency(excuse)
+	// A reader that was late when first seen may have been paged for by another process.
+	t.Unconfirmed = !r.SeenOnTime && !r.Established
+	t.Verdict = capped(t.Verdict, ceiling)
+	t.Usual, t.Limit = lag.Unknown, lag.Unknown
+	if r.Established {
+		t.Usual = r.UsualWait.Length.duration()
+	}
+	if r.Established || s.declared() {
+		t.Limit = s.limit().duration()
+	}
+	if t.Cause == "" && (t.Status > lag.OK || t.Doubt == lag.Unreadable || t.Doubt == lag.TopicGone) {
+		t.Cause = diagnosis.Cause(g, t, now)
+	}
+	r.noteIncident(t, now)
+	t.Incidents = r.Incidents
+	return r.Paging
+}
+
+// advanceClock works out how much time was watched since the last reading. A short
+// gap, such as a restart, counts in full. Of a long one, only the beginning does.
+func (s *step) advanceClock() {
+	if s.At != 0 {
+		gap, longest := max(secondsOf(s.now.Sub(s.At)), 0), max(s.window/2, 3*secondsOf(s.group.Settings.Interval))
+		if s.elapsed = min(gap, longest); gap <= longest {
+			s.traffic = s.sums.since(s.Sums, gap)
+		}
+	}
+	s.At, s.Sums = s.now, s.sums
+}
+
+// measure brings the record's view of the present up to date.
+func (s *step) measure() {
+	s.measureWait()
+	s.Still = lasted(s.Still, s.oldest != nil && !s.moved, s.elapsed)
+	s.Absent = min(lasted(s.Absent, s.group.Members == 0, s.elapsed), s.Still)
+	s.Silent = lasted(s.Silent, s.traffic.Written == 0, s.traffic.Seconds)
+	s.Flow.add(s.traffic, s.limit())
+}
+
+// measureWait lets the wait grow no faster than the clock, so that an old timestamp
+// alone never makes a reader fail. It lets the wait fall only on evidence.
+func (s *step) measureWait() {
+	var was *lag.Partition // where the oldest record waited at the last reading
+	if i, ok := slices.BinarySearchFunc(s.topic.Partitions, s.Oldest.Partition, func(p lag.Partition, id int32) int { return cmp.Compare(p.ID, id) }); ok {
+		was = &s.topic.Partitions[i]
+	}
+	if was != nil && s.Wait > 0 && was.Conditions.Has(lag.StaleEnd|lag.UnknownEnd) && s.age <= s.Wait {
+		return // it cannot be seen, so nothing is known to have changed
+	}
+	resting := was != nil && s.Wait > 0 && was.Offset == s.Oldest.Offset && s.counts(was, s.group.Settings)
+	if s.Resting = lasted(s.Resting, resting, s.elapsed); !resting && s.oldest != nil {
+		s.Oldest = position{s.oldest.ID, s.oldest.Offset}
+	}
+	ceiling := s.Wait + s.elapsed
+	if s.mayHaveReadAll() {
+		ceiling = s.Wait
+	}
+	switch {
+	case s.undated && resting && was.Lag > 0:
+		s.Wait = ceiling
+	case s.undated:
+		s.Wait = max(min(s.age, ceiling), s.Wait)
+	default:
+		s.Wait = min(s.age, ceiling)
+	}
+}
+
+// mayHaveReadAll reports whether a Spark query that records only some of its batches
+// has had no new records. It records its progress only when it gets some.
+func (s *step) mayHaveReadAll() bool {
+	return s.group.Query != nil && s.group.Query.AsyncProgress && s.traffic.Written == 0
+}
+
+// lasted returns for how long something has held, given how long it had before.
+func lasted(before seconds, holds bool, elapsed seconds) seconds {
+	if !holds {
+		return 0
+	}
+	return before + elapsed
+}
+
+// incidentsKept is how many incidents a record remembers.
+const incidentsKept = 4
+
+// noteIncident never changes r.Incidents in place, since snapshots share it.
+func (r *record) noteIncident(t *lag.Topic, now lag.Millis) {
+	n := len(r.Incidents)
+	if n == 0 || r.Incidents[n-1].End != 0 {
+		if t.Urgency != lag.NoAction {
+			kept := r.Incidents[max(n+1-incidentsKept, 0):]
+			r.Incidents = slices.Concat(kept, []lag.Incident{{Start: now, Urgency: t.Urgency, Cause: t.Cause}})
+		}
+		return
+	}
+	open := r.Incidents[n-1]
+	switch {
+	case t.Urgency == lag.NoAction && !t.Unconfirmed:
+		open.End = now
+	case t.Urgency > open.Urgency || open.Cause == lag.NotEnoughHistory:
+		open.Urgency, open.Cause = max(t.Urgency, open.Urgency), t.Cause
+	}
+	if open != r.Incidents[n-1] {
+		r.Incidents = slices.Concat(r.Incidents[:n-1], []lag.Incident{open})
+	}
+}
