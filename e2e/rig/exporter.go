@@ -67,6 +67,7 @@ func StartExporter(t testing.TB, flags ...string) *Exporter {
 func StartExporterEnv(t testing.TB, env []string, flags ...string) *Exporter {
 	t.Helper()
 	e := &Exporter{Addr: FreeAddr(t), Timeout: 10 * time.Second}
+	env = append([]string{"LAG_EXPORTER_STATE_DIR=" + t.TempDir()}, env...)
 	e.Process = Command{Path: Binary(t), Args: append([]string{"--web.listen-address=" + e.Addr}, flags...), Env: env}.Start(t)
 	e.Until(t, func() error { return accepts(t, e.Addr) })
 	return e

@@ -24,12 +24,19 @@ func TestMain(m *testing.M) {
 		ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 		os.Exit(Run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 	}
-	for name, value := range map[string]string{"AWS_EC2_METADATA_DISABLED": "true", "AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy"} {
+	stateDir, err := os.MkdirTemp("", "state")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(stateDir)
+	for name, value := range map[string]string{
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy", "LAG_EXPORTER_STATE_DIR": stateDir,
+	} {
 		if err := os.Setenv(name, value); err != nil {
 			panic(err)
 		}
 	}
-	os.Exit(m.Run())
+	m.Run()
 }
 
 // process is the program, running on a free loopback port.
@@ -43,7 +50,7 @@ type process struct {
 func startProgram(t *testing.T, environment []string, args ...string) *process {
 	t.Helper()
 	p := &process{Cmd: exec.CommandContext(t.Context(), os.Args[0], append(args, "--web.listen-address=127.0.0.1:0")...), t: t}
-	p.Env, p.Stdout = append(append(os.Environ(), asProgram+"=1"), environment...), &p.stdout
+	p.Env, p.Stdout = append(append(os.Environ(), asProgram+"=1", "LAG_EXPORTER_STATE_DIR="+t.TempDir()), environment...), &p.stdout
 	log, err := p.StderrPipe()
 	if err == nil {
 		err = p.Start()

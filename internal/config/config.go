@@ -33,10 +33,11 @@ type Config struct {
 	Notifiers  []Notifier `yaml:"notifiers"`
 	CloudWatch CloudWatch `yaml:"cloudwatch"`
 
-	// The YAML file has no keys for these. A reload never changes the shard or the ports.
-	Shard  Shard  `yaml:"-"`
-	Web    Web    `yaml:"-"`
-	Burrow Burrow `yaml:"-"`
+	// The YAML file has no keys for these. A reload never changes the shard, the ports or the state directory.
+	StateDir string `yaml:"-"` // empty if nothing is saved
+	Shard    Shard  `yaml:"-"`
+	Web      Web    `yaml:"-"`
+	Burrow   Burrow `yaml:"-"`
 	// KafkaExporter is nil without --compat=kafka_exporter.
 	KafkaExporter *KafkaExporter `yaml:"-"`
 

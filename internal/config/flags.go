@@ -52,6 +52,7 @@ func AddFlags(app *kingpin.Application) *Flags {
 	f.addTLS()
 	f.addSASL()
 	f.addGeneral()
+	f.addState()
 	f.addCloudWatch()
 	return f
 }
