@@ -1,23 +1,12 @@
 package sparkcheckpoint
 
 import (
-	"context"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"lag_exporter/lag"
-)
-
-// The limits of one search.
-const (
-	maxDepth         = 12 // folders below the location
-	maxFolders       = 20_000
-	maxFolderEntries = 10_000
-	maxCheckpoints   = 5000
 )
 
 // scratchFolder is what Databricks adds to every folder that it writes in.
@@ -42,82 +31,36 @@ type foundCheckpoint struct {
 	dstream bool
 }
 
-// search is one walk through the folders of a location, to find its checkpoints.
-type search struct {
-	store Store
-	limit semaphore
-	base  string
-	url   string
-	abort context.CancelFunc
-	ended time.Time
-
-	mu      sync.Mutex
-	folders int
-	found   []foundCheckpoint
-	err     error // if set, found may be incomplete
+// finding is what a visit found in one folder.
+type finding struct {
+	checkpoint *foundCheckpoint
+	children   []string // the folders in it that may hold checkpoints
+	isData     bool     // it holds a table's data
+	truncated  bool     // it has too many entries to list
 }
 
-func (s *search) run(ctx context.Context) {
-	ctx, s.abort = context.WithCancel(ctx)
-	defer s.abort()
-	s.visit(ctx, "")
-	s.ended = time.Now()
-}
-
-// visit searches dir and reports whether it holds a table's data.
-func (s *search) visit(ctx context.Context, dir string) (isData bool) {
-	f, ok := s.open(ctx, dir)
-	if !ok {
-		return false
+// inspect tells what kind of folder dir is.
+func (v *visit) inspect(dir string) finding {
+	f := v.open(dir)
+	if dstream := f.isDStream(); dstream || v.isCheckpoint(dir, f) {
+		return finding{checkpoint: &foundCheckpoint{dir: dir, idDir: dir, dstream: dstream}}
 	}
-	if dstream := f.isDStream(); dstream || s.isCheckpoint(ctx, dir, f) {
-		s.add(foundCheckpoint{dir: dir, idDir: dir, dstream: dstream})
-		return false
-	}
-	isTable := s.isTable(ctx, dir, f)
-	isData = isTable || f.hasFileLike(dataFilePattern)
-	if f.more && !isData {
-		s.fail(s.pastLimit(dir, maxFolderEntries, "entries"))
-	}
+	isTable := v.isTable(dir, f)
 	children := slices.DeleteFunc(f.folders, func(name string) bool {
 		return slices.Contains(ignoredFolders, name) || isTable && !mayHoldCheckpoints(name)
 	})
-	if len(children) > 0 && strings.Count(dir, "/") == maxDepth {
-		s.fail(s.pastLimit("", maxDepth, "levels of folders"))
-		return isData
+	if live := v.liveGeneration(dir, children); live != "" {
+		return finding{checkpoint: &foundCheckpoint{dir: live, idDir: dir}}
 	}
-	if flowPattern.MatchString(s.base+dir) && s.takeLiveGeneration(ctx, dir, children) {
-		return false
-	}
-
-	// Folders named like date=2024-01-01 can be thousands of partitions of a
-	// table, or one query each. If the first holds only data, the rest are skipped.
-	isPartition := func(name string) bool { return strings.Contains(name, "=") }
-	if i := slices.IndexFunc(children, isPartition); i >= 0 {
-		first := children[i]
-		children = slices.Delete(children, i, i+1)
-		if s.visit(ctx, dir+first+"/") && !s.foundIn(dir+first+"/") {
-			isData, children = true, slices.DeleteFunc(children, isPartition)
-		}
-	}
-	var wg sync.WaitGroup
-	for _, name := range children {
-		if ctx.Err() != nil {
-			break
-		}
-		wg.Go(func() { s.visit(ctx, dir+name+"/") })
-	}
-	wg.Wait()
-	return isData
+	return finding{children: children, isData: isTable || f.hasFileLike(dataFilePattern), truncated: f.more}
 }
 
 // isTable looks for the folders of a table format, since a data file alone may
 // be a stray one among queries. Queries could have the names of Iceberg's
 // folders, so for Iceberg it looks at the files as well.
-func (s *search) isTable(ctx context.Context, dir string, f folder) bool {
+func (v *visit) isTable(dir string, f folder) bool {
 	if f.hasFolder("data") && f.hasFolder("metadata") {
-		manifests, _ := s.open(ctx, dir+"metadata/")
-		return manifests.hasFileLike(icebergPattern)
+		return v.open(dir + "metadata/").hasFileLike(icebergPattern)
 	}
 	return slices.ContainsFunc(tableFolders, f.hasFolder)
 }
@@ -130,11 +73,8 @@ func mayHoldCheckpoints(name string) bool {
 
 // isCheckpoint needs two of a checkpoint's usual names in dir, or one with batch
 // files in it, since a query may itself be called "offsets" or "sources".
-func (s *search) isCheckpoint(ctx context.Context, dir string, f folder) bool {
-	hasBatch := func(child string) bool {
-		f, _ := s.open(ctx, dir+child)
-		return len(newLog(f.files, "")) > 0
-	}
+func (v *visit) isCheckpoint(dir string, f folder) bool {
+	hasBatch := func(child string) bool { return len(newLog(v.open(dir+child).files, "")) > 0 }
 	if f.hasFile("metadata") {
 		return slices.ContainsFunc([]string{"offsets", "commits", "sources", "state"}, f.hasFolder)
 	}
@@ -144,105 +84,27 @@ func (s *search) isCheckpoint(ctx context.Context, dir string, f folder) bool {
 	return f.hasFolder("sources") && hasBatch("sources/0/")
 }
 
-// takeLiveGeneration adds the highest numbered folder in dir, and reports whether
-// dir is a flow and needs no further search. The lower numbers are checkpoints
-// from before a full refresh, and would lag for ever.
-func (s *search) takeLiveGeneration(ctx context.Context, dir string, children []string) bool {
-	var live string
+// liveGeneration returns the highest numbered folder in dir if dir is a flow, and
+// otherwise nothing. The lower numbers are checkpoints from before a full refresh,
+// and would lag for ever.
+func (v *visit) liveGeneration(dir string, children []string) (live string) {
+	if len(children) == 0 || !flowPattern.MatchString(v.search.location.Dir+dir) {
+		return ""
+	}
 	newest := int64(-1)
 	for _, name := range children {
 		n, ok := batchID(name)
 		if !ok {
-			return false
+			return ""
 		}
 		if n > newest {
 			live, newest = dir+name+"/", n
 		}
 	}
-	if live == "" {
-		return false
+	if f := v.open(live); len(f.folders) > 0 && !v.isCheckpoint(live, f) {
+		return ""
 	}
-	f, ok := s.open(ctx, live)
-	if ok && len(f.folders) > 0 && !s.isCheckpoint(ctx, live, f) {
-		return false
-	}
-	if ok {
-		s.add(foundCheckpoint{dir: live, idDir: dir})
-	}
-	return true
-}
-
-func (s *search) open(ctx context.Context, dir string) (folder, bool) {
-	s.mu.Lock()
-	s.folders++
-	tooMany := s.folders > maxFolders
-	s.mu.Unlock()
-	if tooMany {
-		s.fail(s.pastLimit("", maxFolders, "folders"))
-		s.abort()
-		return folder{}, false
-	}
-	if !s.limit.acquire(ctx) {
-		s.fail(searchTimedOut(s.url))
-		return folder{}, false
-	}
-	entries, more, err := s.store.List(ctx, s.base+dir, maxFolderEntries)
-	s.limit.release()
-	if err != nil {
-		reason := lag.ReasonOf(err)
-		if reason != lag.NotFound || dir == "" { // a folder below may just have been deleted
-			s.fail(err)
-		}
-		if reason == lag.Timeout {
-			s.abort() // or every other folder might wait as long
-		}
-		return folder{}, false
-	}
-	f := folder{more: more}
-	for _, e := range entries {
-		if e.IsDir {
-			f.folders = append(f.folders, e.Name)
-		} else {
-			f.files = append(f.files, e)
-		}
-	}
-	return f, true
-}
-
-func (s *search) add(f foundCheckpoint) {
-	s.mu.Lock()
-	full := len(s.found) == maxCheckpoints
-	if !full {
-		s.found = append(s.found, f)
-	}
-	s.mu.Unlock()
-	if full {
-		s.fail(s.pastLimit("", maxCheckpoints, "checkpoints"))
-		s.abort()
-	}
-}
-
-func (s *search) foundIn(dir string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.found, func(f foundCheckpoint) bool { return strings.HasPrefix(f.dir, dir) })
-}
-
-// fail keeps the first failure.
-func (s *search) fail(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.err == nil {
-		s.err = err
-	}
-}
-
-func (s *search) pastLimit(dir string, limit int, what string) error {
-	return Faultf(lag.Invalid, "%s has more than the limit of %d %s, so checkpoints may be missed: give narrower locations", joinPath(s.url, dir), limit, what)
-}
-
-func searchTimedOut(url string) error {
-	return Faultf(lag.Timeout, "search %s for checkpoints: the store did not answer in time", url)
+	return live
 }
 
 // noCheckpoint is the fault of a location in which there is nothing to read.

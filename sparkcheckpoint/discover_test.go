@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"lag_exporter/sparkcheckpoint"
 )
 
 func queriesIn(dirs ...string) files {
@@ -62,56 +60,12 @@ func TestSearchLeavesStateAndTableDataAlone(t *testing.T) {
 	}
 }
 
-func TestNewAndDeletedQueriesAreNoticed(t *testing.T) {
+func TestLocationWithoutACheckpointNamesTheFix(t *testing.T) {
 	inEachStore(t, func(t *testing.T, f *fixture) {
-		s := f.put(queriesIn("a")).source(t)
-		expect(t, s, "q/a t/0=10")
-		f.put(queriesIn("b"))
-		expect(t, s, "q/a t/0=10")
-		s.AgeSearches(sparkcheckpoint.SearchInterval)
-		expectEventually(t, s, "q/a t/0=10; q/b t/0=10")
-		f.delete(queriesIn("a"))
-		expect(t, s, "q/b t/0=10")
-		f.delete(queriesIn("b"))
-		expect(t, s, "q !not_found")
-	})
-}
-
-func TestFlowKeepsItsIDThroughAFullRefresh(t *testing.T) {
-	inEachStore(t, func(t *testing.T, f *fixture) {
-		s := f.put(committed("_checkpoints/t/f/0/", 5, 5)).source(t)
-		expect(t, s, "q/_checkpoints/t/f t/0=50")
-		f.put(queriesIn("_checkpoints/t/f/1"))
-		s.AgeSearches(sparkcheckpoint.SearchInterval)
-		expectEventually(t, s, "q/_checkpoints/t/f t/0=10")
-	})
-}
-
-func TestLocationWithoutACheckpointSaysSoUntilOneAppears(t *testing.T) {
-	inEachStore(t, func(t *testing.T, f *fixture) {
-		s := f.put(files{"notes.txt": ""}).source(t)
-		expectMessage(t, expect(t, s, "q !not_found")[0].Err, "holds no Spark checkpoint")
-		f.put(committed("", 1, 1))
-		s.AgeSearches(2 * sparkcheckpoint.SearchRetry)
-		expect(t, s, "q t/0=10")
-
-		f.location.URL += "/offsets"
+		expectMessage(t, expect(t, f.put(files{"notes.txt": ""}).source(t), "q !not_found")[0].Err, "holds no Spark checkpoint")
+		f.put(committed("", 1, 1)).location.URL += "/offsets"
 		expectMessage(t, expect(t, f.source(t), "q !not_found")[0].Err, "leave out /offsets")
-		f.delete(committed("", 1, 1))
-		expect(t, s, "q !not_found")
 	})
-}
-
-func TestFailedSearchKeepsWhatWasFoundAndIsRetriedSoon(t *testing.T) {
-	f := s3Fixture(t).put(queriesIn("a", "b"))
-	s := f.source(t)
-	expect(t, s, "q/a t/0=10; q/b t/0=10")
-	f.refuse(func(r *http.Request) bool { return r.URL.Query().Has("delimiter") }, http.StatusForbidden, "AccessDenied")
-	s.AgeSearches(sparkcheckpoint.SearchInterval)
-	expectEventually(t, s, "q/a t/0=10; q/b t/0=10; q !denied")
-	f.put(queriesIn("c")).intercept.Store(nil)
-	s.AgeSearches(2 * sparkcheckpoint.SearchRetry)
-	expectEventually(t, s, "q/a t/0=10; q/b t/0=10; q/c t/0=10")
 }
 
 func TestDeniedFolderCostsOnlyItself(t *testing.T) {

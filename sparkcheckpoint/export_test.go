@@ -1,36 +1,22 @@
 package sparkcheckpoint
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 )
 
 // The tests that use real stores are in package sparkcheckpoint_test, since the
 // stores import this one. This file holds what they need from inside it.
 
 const (
-	BriefWait, SearchInterval, SearchRetry = briefWait, searchInterval, searchRetry
-	MaxListings, RescanEvery               = maxListings, rescanEvery
-	Commit, Metadata                       = commit, metadata
+	HangingWait, MinSilence, SlotTime = hangingWait, minSilence, slotTime
+	SearchInterval, GoneAfter, Month  = minSearchInterval, goneAfter, month
+	MaxListings, RescanEvery          = maxListings, rescanEvery
+	Commit, Metadata                  = commit, metadata
 )
 
 var V1, V2, Began, At, ExpectMessage = v1, v2, began, at, expectMessage
-
-// AgeSearches makes the last search of each location older.
-func (s *Source) AgeSearches(by time.Duration) {
-	for _, l := range s.locations {
-		l.searchedAt = l.searchedAt.Add(-by)
-	}
-}
-
-// WaitForFirstQuery returns when the reading of the first query has ended.
-func (s *Source) WaitForFirstQuery(ctx context.Context) { s.locations[0].queries[0].reading.wait(ctx) }
-
-// ReadsUnderWay counts the checkpoints being read from the first store.
-func (s *Source) ReadsUnderWay() int { return len(s.locations[0].queues.reads) }
 
 const (
 	batchMetadata = `{"batchWatermarkMs":0,"batchTimestampMs":1700000000000,"conf":{"spark.sql.shuffle.partitions":"8"}}`

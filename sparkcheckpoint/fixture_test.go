@@ -2,7 +2,6 @@ package sparkcheckpoint_test
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"maps"
 	"net/http"
@@ -10,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -47,10 +45,7 @@ func TestMain(m *testing.M) {
 // files is content by path.
 type files map[string]string
 
-const (
-	commit, metadata = sparkcheckpoint.Commit, sparkcheckpoint.Metadata
-	s3Parallelism    = 64
-)
+const commit, metadata = sparkcheckpoint.Commit, sparkcheckpoint.Metadata
 
 var v1, v2, began, at, expectMessage = sparkcheckpoint.V1, sparkcheckpoint.V2, sparkcheckpoint.Began, sparkcheckpoint.At, sparkcheckpoint.ExpectMessage
 
@@ -64,7 +59,7 @@ func committed(dir string, first, last int) files {
 	return f
 }
 
-// numbered is n small files, idDir by a format with one number in it.
+// numbered is n small files, named by a format with one number in it.
 func numbered(format string, n int) files {
 	f := files{}
 	for i := range n {
@@ -81,7 +76,7 @@ func join(all ...files) files {
 	return joined
 }
 
-// fixture is a location idDir "q" that a test can write to.
+// fixture is a location named "q" that a test can write to.
 type fixture struct {
 	location stores.Location
 	write    func(name, content string)
@@ -169,21 +164,6 @@ func (f *fixture) refuse(match func(*http.Request) bool, status int, code string
 	})
 }
 
-// hang leaves the matching requests unanswered until the result is called.
-func (f *fixture) hang(match func(*http.Request) bool) (heal func()) {
-	healed := make(chan struct{})
-	f.on(func(_ http.ResponseWriter, r *http.Request) bool {
-		if match(r) {
-			select {
-			case <-healed:
-			case <-r.Context().Done():
-			}
-		}
-		return false
-	})
-	return sync.OnceFunc(func() { close(healed) })
-}
-
 func s3Error(w http.ResponseWriter, status int, code string) {
 	w.WriteHeader(status)
 	_, _ = fmt.Fprintf(w, "<Error><Code>%s</Code><Message>as the\ntest says</Message></Error>", code)
@@ -261,18 +241,6 @@ func expect(t *testing.T, s *sparkcheckpoint.Source, want string) []lag.Reader {
 		t.Fatalf("read %q, want %q", got, want)
 	}
 	return readers
-}
-
-func expectEventually(t *testing.T, s *sparkcheckpoint.Source, want string) {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	for got := ""; got != want; got = render(s.Read(ctx)) {
-		if ctx.Err() != nil {
-			t.Fatalf("still read %q, want %q", got, want)
-		}
-		time.Sleep(5 * time.Millisecond)
-	}
 }
 
 func must(tb testing.TB, err error) {

@@ -20,6 +20,8 @@ func (f madeUpFolders) List(_ context.Context, dir string, limit int) ([]Entry, 
 	return entries[:min(len(entries), limit)], len(entries) > limit, nil
 }
 
+func (madeUpFolders) Parallelism() int { return 4 }
+
 func TestSearchRefusesPastItsLimits(t *testing.T) {
 	many := func(n int, isDir bool) []Entry {
 		entries := make([]Entry, n)
@@ -44,10 +46,10 @@ func TestSearchRefusesPastItsLimits(t *testing.T) {
 			return []Entry{{Name: "offsets", IsDir: true}, {Name: "metadata"}}
 		},
 	} {
-		w := search{store: madeUpFolders{in: in}, limit: make(semaphore, 4), url: "/top"}
-		w.run(t.Context())
-		if expectMessage(t, w.err, "/top has more than the limit of "+want); lag.ReasonOf(w.err) != lag.Invalid {
-			t.Errorf("the reason for %q is %s", want, lag.ReasonOf(w.err))
+		source := New([]Location{{URL: "/top", Store: &madeUpFolders{in: in}}}, Options{KeepQuery: func(string) bool { return false }})
+		err := source.Read(t.Context())[0].Err
+		if expectMessage(t, err, "/top has more than the limit of "+want); lag.ReasonOf(err) != lag.Invalid {
+			t.Errorf("the reason for %q is %s", want, lag.ReasonOf(err))
 		}
 	}
 }

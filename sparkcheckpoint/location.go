@@ -2,8 +2,8 @@ package sparkcheckpoint
 
 import (
 	"cmp"
-	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,15 +11,9 @@ import (
 	"lag_exporter/lag"
 )
 
-const (
-	searchInterval = 3 * time.Minute
-	searchTimeout  = 2 * time.Minute
-
-	// A search that failed or found nothing is repeated after searchRetry, and
-	// searchRetryPerFolder later for each folder that it cost.
-	searchRetry          = time.Second
-	searchRetryPerFolder = 50 * time.Millisecond
-)
+// goneAfter is how long a checkpoint may be missing, as during a remount or a
+// reset, before its query counts as deleted. Until then it is unreadable.
+const goneAfter = 5 * time.Minute
 
 // Location is a checkpoint, or a folder above many.
 type Location struct {
@@ -27,6 +21,10 @@ type Location struct {
 	URL   string // as the user wrote it
 	Store Store  // locations with equal stores share its parallelism
 	Dir   string // the folder in Store
+
+	// SearchInterval is the time between searches for new checkpoints. If it is 0,
+	// the time grows with the cost of a search, to keep within [SearchBudget].
+	SearchInterval time.Duration
 }
 
 // ID is the id of the query in the folder rel below l. With an empty rel it is
@@ -49,126 +47,102 @@ func joinPath(base, rel string) string {
 // checkpoints that it has found.
 type locationReader struct {
 	Location
-	queues  *queues
+	store   *storeState
 	options Options
 
-	searching   *task[*search] // nil between searches
-	searchErr   error
-	searchedAt  time.Time
-	searchAfter time.Duration // from searchedAt to the next search
-	retryAfter  time.Duration // replaces searchAfter if the search failed or found nothing
+	search    *search       // the latest; nil before the first
+	searching chan struct{} // closed when a pass of the search ends; nil between passes
+	searchErr error
+	fruitless int // searches in a row that ended well and left no checkpoint known
 
-	found   map[string]foundCheckpoint // by idDir, whether or not KeepQuery selects them
-	queries []*query                   // those that KeepQuery selects, sorted by id
+	found   map[string]*query // by idDir, whether or not KeepQuery selects them
+	queries []*query          // those that KeepQuery selects, sorted by id
 }
 
-func (l *locationReader) read(w waits) []lag.Reader {
-	l.discover(w)
-	for _, q := range l.queries {
-		q.start(w, l.queues)
+// startSearch begins a new search if one is due, or else tries again the folders
+// that the last one missed.
+func (l *locationReader) startSearch(r *round) {
+	switch {
+	case l.searching != nil:
+		return
+	case l.search == nil || time.Since(l.search.began) >= l.searchInterval():
+		l.search = newSearch(l.Location, l.store)
+	case len(l.search.missed) == 0 || time.Since(l.search.began) < l.retryAfter():
+		return
 	}
-	for _, q := range l.queries {
-		if q.timedOut {
-			q.reading.wait(w.brief)
-		} else {
-			q.reading.wait(w.full)
+	search, done := l.search, make(chan struct{})
+	l.searching = done
+	go func() {
+		defer close(done)
+		search.pass(r)
+	}()
+}
+
+// awaitSearch waits for the search of a location in which no checkpoint is known.
+func (l *locationReader) awaitSearch(r *round) {
+	if l.searching == nil {
+		return
+	}
+	r.wait(l.searching, lag.ReasonOf(l.searchErr) == lag.Timeout || l.store.hangs())
+	l.takeSearch()
+}
+
+// takeSearch takes in the result of a pass that has ended.
+func (l *locationReader) takeSearch() {
+	if !isClosed(l.searching) {
+		return
+	}
+	s := l.search
+	l.searching, l.searchErr = nil, s.err()
+	for idDir, q := range l.found {
+		if _, found := s.found[idDir]; found {
+			q.unlistedSince = time.Time{}
+		} else if l.searchErr == nil { // a search that failed may have missed it
+			if q.unlistedSince = cmp.Or(q.unlistedSince, s.ended); s.ended.Sub(q.unlistedSince) >= goneAfter {
+				delete(l.found, idDir)
+			}
 		}
 	}
+	for idDir, f := range s.found {
+		if q, known := l.found[idDir]; known && q.foundCheckpoint != f || !known && len(l.found) < maxCheckpoints {
+			l.found[idDir] = &query{foundCheckpoint: f, id: l.ID(idDir), location: l}
+		}
+	}
+	if len(l.found) > 0 {
+		l.fruitless = 0
+	} else if l.searchErr == nil {
+		l.fruitless++
+	}
+	l.queries = slices.SortedFunc(maps.Values(l.found), func(a, b *query) int { return cmp.Compare(a.id, b.id) })
+	l.queries = slices.DeleteFunc(l.queries, func(q *query) bool { return !l.options.KeepQuery(q.id) })
+}
 
+// report returns what the round has read in this location.
+func (l *locationReader) report(r *round) []lag.Reader {
 	readers := make([]lag.Reader, 0, len(l.queries))
 	gone := 0
 	for _, q := range l.queries {
-		reader := q.reader()
+		reader := q.report(r)
 		if errors.Is(reader.Err, errGone) {
-			gone++
-			continue
+			if time.Since(q.missingSince) >= goneAfter && l.searchErr == nil {
+				gone++
+				continue
+			}
+			reader.Err = Faultf(lag.NotFound, "%s holds no checkpoint any more", q.url())
 		}
 		readers = append(readers, reader)
 	}
 
 	err := l.searchErr
-	if err == nil && gone == len(l.found) {
-		err, l.searchAfter = noCheckpoint(l.URLOf("")), l.retryAfter
+	switch {
+	case err != nil || gone < len(l.found):
+	case len(l.found) == 0 && l.searching != nil && l.fruitless == 0:
+		err = Faultf(lag.Timeout, "search %s for checkpoints: it goes on, but did not end in time", l.URLOf(""))
+	default:
+		err = noCheckpoint(l.URLOf(""))
 	}
-	// If the location is itself a checkpoint, its query has this id and reports the error.
-	if _, isCheckpoint := l.found[""]; err != nil && (!isCheckpoint || gone > 0) {
+	if err != nil {
 		readers = append(readers, lag.Reader{ID: l.ID(""), Kind: lag.Spark, Err: err})
 	}
 	return readers
-}
-
-// discover starts a search when one is due. It waits for the result only while
-// no checkpoint is known, or briefly if the last search failed.
-func (l *locationReader) discover(w waits) {
-	l.adoptSearch()
-	wait := w.brief
-	if l.searching == nil && time.Since(l.searchedAt) >= l.searchAfter {
-		if lag.ReasonOf(l.searchErr) != lag.Timeout {
-			wait = w.full
-		}
-		next := &search{store: l.Store, limit: l.queues.searches, base: l.Dir, url: l.URLOf("")}
-		l.searching = startTask(func() *search {
-			ctx, cancel := context.WithTimeout(w.life, searchTimeout)
-			defer cancel()
-			next.run(ctx)
-			return next
-		})
-	}
-	switch {
-	case l.searching == nil:
-	case len(l.found) == 0:
-		l.searching.wait(wait)
-		if !l.adoptSearch() && lag.ReasonOf(l.searchErr) != lag.Timeout {
-			l.searchErr = searchTimedOut(l.URLOf(""))
-		}
-	case l.searchErr != nil:
-		l.searching.wait(w.brief)
-		l.adoptSearch()
-	}
-}
-
-// adoptSearch takes the result of the search, and reports whether it had finished.
-// A search that failed may have missed checkpoints, so it removes none.
-func (l *locationReader) adoptSearch() bool {
-	if l.searching == nil || !l.searching.finished() {
-		return false
-	}
-	result := l.searching.result
-	l.searching, l.searchErr, l.searchedAt = nil, result.err, result.ended
-	l.retryAfter = min(searchRetry+time.Duration(result.folders)*searchRetryPerFolder, searchInterval)
-	l.searchAfter = searchInterval
-	if result.err != nil {
-		l.searchAfter = l.retryAfter
-	}
-
-	if result.err == nil {
-		clear(l.found)
-	}
-	for _, f := range result.found {
-		if _, known := l.found[f.idDir]; known || len(l.found) < maxCheckpoints {
-			l.found[f.idDir] = f
-		}
-	}
-	known := make(map[foundCheckpoint]*query, len(l.queries))
-	for _, q := range l.queries {
-		known[q.foundCheckpoint] = q
-	}
-	l.queries = nil
-	for _, f := range l.found {
-		if id := l.ID(f.idDir); l.options.KeepQuery(id) {
-			l.queries = append(l.queries, cmp.Or(known[f], l.newQuery(id, f)))
-		}
-	}
-	slices.SortFunc(l.queries, func(a, b *query) int { return cmp.Compare(a.id, b.id) })
-	return true
-}
-
-func (l *locationReader) newQuery(id string, f foundCheckpoint) *query {
-	return &query{foundCheckpoint: f, id: id, checkpoint: &checkpoint{
-		store:     l.Store,
-		dir:       l.Dir + f.dir,
-		url:       l.URLOf(f.dir),
-		keepTopic: l.options.KeepTopic,
-		files:     map[string]file{},
-	}}
 }

@@ -122,6 +122,12 @@ func (c *checkpoint) listLogs(ctx context.Context) (logs, error) {
 	if err != nil {
 		return logs{}, err
 	}
+	if len(commits) == 0 && len(offsets) > 0 && c.last.committed.exists() {
+		// The whole folder may have been missing for the first listing, and back for the second.
+		if commits, err = c.listFolder(ctx, "commits/", maxLogEntries); err != nil {
+			return logs{}, err
+		}
+	}
 	l := logs{offsets: newLog(offsets, ""), commits: newLog(commits, "")}
 	// These listings do not show the metadata file. It can only have changed
 	// if the checkpoint was wiped, and then the batch seen last is gone too.

@@ -1,68 +1,102 @@
 package sparkcheckpoint
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"maps"
+	"sync/atomic"
+	"time"
 
 	"lag_exporter/lag"
 )
 
-// query reads one checkpoint in the background.
+// query is a checkpoint that is read in every round.
 type query struct {
 	foundCheckpoint
-	id         string
-	checkpoint *checkpoint
-	reading    *task[readResult]
-	timedOut   bool // the last reading ran out of time
+	id       string
+	location *locationReader
+
+	// Readings of several rounds may be under way, so each works on a copy of
+	// what the last one left here.
+	remembered atomic.Pointer[checkpoint]
+	silence    silence
+
+	reading       *reading  // of the latest round
+	reported      int       // the latest round whose reading ended in time
+	missingSince  time.Time // when readings began to find nothing
+	unlistedSince time.Time // when searches began not to find it
 }
 
-type readResult struct {
-	reader lag.Reader
-	err    error
-	hung   bool // it ran out of time in the store, not in the queue
+// reading is one round's attempt to read a query.
+type reading struct {
+	query    *query
+	slots    slots
+	lastTurn int  // the latest round in which the query was reported or hung
+	hangs    bool // the checkpoint or its whole store is known to hang
+
+	started atomic.Bool
+	done    chan struct{}
+	reader  lag.Reader // set before done is closed
 }
 
-// start begins a fresh reading, unless the last is still under way.
-func (q *query) start(w waits, queues *queues) {
-	queue := queues.reads
-	if q.reading != nil {
-		if q.timedOut = !q.reading.finished(); q.timedOut {
-			return
-		}
-		q.timedOut = lag.ReasonOf(q.reading.result.err) == lag.Timeout
-		if q.reading.result.hung {
-			queue = queues.probes
-		}
+func (q *query) url() string { return q.location.URLOf(q.dir) }
+
+func (q *query) newReading() *reading {
+	store, hungIn := q.location.store, q.silence.hangsAsOf()
+	q.reading = &reading{query: q, slots: store.reads, lastTurn: max(q.reported, hungIn), hangs: hungIn > 0 || store.hangs(), done: make(chan struct{})}
+	if hungIn > 0 {
+		q.reading.slots = store.hangingReads
 	}
-	q.reading = startTask(func() readResult {
-		if q.dstream {
-			return readResult{err: Faultf(lag.Unsupported, "%s is a DStream checkpoint: only Structured Streaming is supported", q.checkpoint.url)}
-		}
-		ctx, cancel := context.WithDeadline(w.life, w.deadline)
-		defer cancel()
-		if !queue.acquire(ctx) {
-			return readResult{err: q.timeout(), hung: queue == queues.probes}
-		}
-		defer queue.release()
-		reader, err := q.checkpoint.read(ctx)
-		if lag.ReasonOf(err) == lag.Timeout {
-			return readResult{err: q.timeout(), hung: true}
-		}
-		return readResult{reader: reader, err: err}
-	})
+	return q.reading
 }
 
-func (q *query) reader() lag.Reader {
-	var result readResult
-	if q.reading.finished() {
-		result = q.reading.result
-	} else {
-		result.err = q.timeout()
+func (rd *reading) run(r *round) {
+	defer close(rd.done)
+	q := rd.query
+	if q.dstream {
+		rd.reader.Err = Faultf(lag.Unsupported, "%s is a DStream checkpoint: only Structured Streaming is supported", q.url())
+		return
 	}
-	reader := result.reader
-	reader.ID, reader.Kind, reader.Err = q.id, lag.Spark, result.err
+	rd.started.Store(true)
+	ctx, cancel := context.WithTimeout(r.life, r.workLimit)
+	defer cancel()
+	reader, err := q.read(ctx)
+	q.silence.record(r, err)
+	q.location.store.record(r, err)
+	rd.reader, rd.reader.Err = reader, err
+}
+
+func (q *query) read(ctx context.Context) (lag.Reader, error) {
+	l := q.location
+	c := checkpoint{store: l.Store, dir: l.Dir + q.dir, url: q.url(), keepTopic: l.options.KeepTopic, files: map[string]file{}}
+	if last := q.remembered.Load(); last != nil {
+		c = *last
+		c.files = maps.Clone(last.files)
+	}
+	defer q.remembered.Store(&c)
+	return c.read(ctx)
+}
+
+// report returns the result of this round's reading.
+func (q *query) report(r *round) (reader lag.Reader) {
+	rd := q.reading
+	switch {
+	case isClosed(rd.done):
+		q.reported, reader = r.number, rd.reader
+		if errors.Is(reader.Err, errGone) {
+			q.missingSince = cmp.Or(q.missingSince, time.Now())
+		} else if reader.Err == nil {
+			q.missingSince = time.Time{}
+			if reader.State != lag.QueryNotStarted { // else it may be the remains of a deleted one
+				q.unlistedSince = time.Time{}
+			}
+		}
+	case rd.started.Load() || rd.hangs:
+		reader.Err = Faultf(lag.Timeout, "read %s: the store did not answer in time", q.url())
+	default:
+		reader.Err = Faultf(lag.Timeout, "read %s: its turn did not come in time: give scrapes longer, or divide the queries among shards", q.url())
+	}
+	reader.ID, reader.Kind = q.id, lag.Spark
 	return reader
-}
-
-func (q *query) timeout() error {
-	return Faultf(lag.Timeout, "read %s: the store did not answer in time", q.checkpoint.url)
 }

@@ -12,18 +12,8 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"lag_exporter/lag"
-)
-
-const (
-	// briefWait is how long a Read waits for what ran out of time before. The
-	// work goes on, and once it succeeds it is waited for in full again.
-	briefWait = 300 * time.Millisecond
-
-	// defaultTimeout bounds the work of a Read whose context has no deadline.
-	defaultTimeout = time.Minute
 )
 
 // Options adjust a [Source]. Any function may be nil, and all are called from
@@ -38,23 +28,10 @@ type Options struct {
 // Source reads the checkpoints at and below some locations.
 type Source struct {
 	locations []*locationReader
-	queues    map[Store]*queues
+	stores    map[Store]*storeState
+	last      *round
 	life      context.Context
 	stop      context.CancelFunc
-}
-
-// queues limit the requests to one store. Searches have their own queue, and so
-// have checkpoints that hung last time (probes), so that neither delays the reads.
-type queues struct {
-	reads, probes, searches semaphore
-}
-
-// waits holds the time limits of one Read.
-type waits struct {
-	full     context.Context // ends with the Read
-	brief    context.Context // ends sooner: the wait for what is known to hang
-	life     context.Context // ends with the Source
-	deadline time.Time       // of the work that the Read begins
 }
 
 // New returns the source of the locations, and sends no request. No two of them
@@ -67,39 +44,49 @@ func New(locations []Location, opts Options) *Source {
 	if opts.KeepTopic == nil {
 		opts.KeepTopic = keepAll
 	}
-	s := &Source{queues: map[Store]*queues{}}
+	s := &Source{stores: map[Store]*storeState{}}
 	for _, l := range locations {
-		if n := l.Store.Parallelism(); s.queues[l.Store] == nil {
-			s.queues[l.Store] = &queues{make(semaphore, n), make(semaphore, n/2), make(semaphore, n/2)}
+		if s.stores[l.Store] == nil {
+			s.stores[l.Store] = newStoreState(l.Store.Parallelism())
 		}
-		s.locations = append(s.locations, &locationReader{Location: l, queues: s.queues[l.Store], options: opts, found: map[string]foundCheckpoint{}})
+		s.locations = append(s.locations, &locationReader{Location: l, store: s.stores[l.Store], options: opts, found: map[string]*query{}})
 	}
 	s.life, s.stop = context.WithCancel(context.Background())
 	return s
 }
 
 // Read returns a reader for each query, and one with Err set for each location
-// that cannot be searched or holds no checkpoint. It returns when ctx ends at
-// the latest. Calls must not overlap, and the result must not be changed.
+// that cannot be searched or holds no checkpoint. Every position was read during
+// this call, which returns when ctx ends at the latest. Calls must not overlap,
+// and the result must not be changed.
 func (s *Source) Read(ctx context.Context) []lag.Reader {
-	deadline, ok := ctx.Deadline()
-	if !ok {
-		deadline = time.Now().Add(defaultTimeout)
-	}
-	full, cancelFull := context.WithDeadline(ctx, deadline)
-	defer cancelFull()
-	brief, cancelBrief := context.WithTimeout(full, briefWait)
-	defer cancelBrief()
+	r, end := newRound(ctx, s.life, s.last)
+	defer end()
+	s.last = r
 
-	results := make([][]lag.Reader, len(s.locations))
-	var wg sync.WaitGroup
-	for i, l := range s.locations {
-		wg.Go(func() { results[i] = l.read(waits{full, brief, s.life, deadline}) })
+	var known []*query
+	var searching sync.WaitGroup
+	for _, l := range s.locations {
+		l.takeSearch()
+		l.startSearch(r)
+		if len(l.found) > 0 {
+			known = append(known, l.queries...)
+			continue
+		}
+		searching.Go(func() {
+			l.awaitSearch(r)
+			r.read(l.queries)
+		})
 	}
-	wg.Wait()
+	r.read(known)
+	searching.Wait()
 
-	// Overlapping locations find one checkpoint under one id twice.
-	readers := slices.Concat(results...)
+	var readers []lag.Reader
+	for _, l := range s.locations {
+		readers = append(readers, l.report(r)...)
+	}
+	// Overlapping locations find one checkpoint under one id twice. A location that
+	// is itself a checkpoint shares its id with that query, which comes first.
 	seen := make(map[string]bool, len(readers))
 	return slices.DeleteFunc(readers, func(r lag.Reader) bool {
 		repeated := seen[r.ID]
@@ -108,10 +95,10 @@ func (s *Source) Read(ctx context.Context) []lag.Reader {
 	})
 }
 
-// Close ends the work under way and closes idle connections.
+// Close ends the work under way and closes idle connections. It waits for neither.
 func (s *Source) Close() {
 	s.stop()
-	for store := range s.queues {
-		store.Close()
+	for store := range s.stores {
+		go store.Close()
 	}
 }

@@ -36,22 +36,35 @@ func (Settings) Resolve(_, host, path string) (sparkcheckpoint.Address, error) {
 
 // Opener returns a function that opens the store of a volume.
 func (Settings) Opener(onRequest func(operation string)) func(volume string) sparkcheckpoint.Store {
-	return func(string) sparkcheckpoint.Store { return &store{onRequest} }
+	return func(string) sparkcheckpoint.Store {
+		return &store{onRequest: onRequest, calls: calls{threads: make(chan struct{}, maxCalls)}}
+	}
 }
 
 type store struct {
 	onRequest func(operation string)
+	calls     calls
 }
 
-func (store) Parallelism() int { return 8 }
+func (*store) Parallelism() int { return 8 }
 
-func (store) Close() {}
+func (*store) Close() {}
 
-func (s store) List(_ context.Context, dir string, limit int) ([]sparkcheckpoint.Entry, bool, error) {
+func (s *store) List(ctx context.Context, dir string, limit int) ([]sparkcheckpoint.Entry, bool, error) {
 	s.onRequest(sparkcheckpoint.OpList)
+	l, err := call(ctx, &s.calls, dir, func() (listing, error) { return list(dir, limit) })
+	return l.entries, l.more, err
+}
+
+type listing struct {
+	entries []sparkcheckpoint.Entry
+	more    bool
+}
+
+func list(dir string, limit int) (listing, error) {
 	found, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, false, fault(err)
+		return listing{}, fault(err)
 	}
 	entries := make([]sparkcheckpoint.Entry, 0, min(len(found), limit))
 	for _, f := range found[:cap(entries)] {
@@ -63,7 +76,7 @@ func (s store) List(_ context.Context, dir string, limit int) ([]sparkcheckpoint
 				continue // purged since, or a link to nothing
 			}
 			if err != nil {
-				return nil, false, fault(err)
+				return listing{}, fault(err)
 			}
 			if info.IsDir() && leadsBack(dir, e.Name) {
 				continue
@@ -72,7 +85,7 @@ func (s store) List(_ context.Context, dir string, limit int) ([]sparkcheckpoint
 		}
 		entries = append(entries, e)
 	}
-	return entries, len(found) > limit, nil
+	return listing{entries, len(found) > limit}, nil
 }
 
 // leadsBack reports whether a link in dir points to dir or above it, which
@@ -83,12 +96,20 @@ func leadsBack(dir, link string) bool {
 	return fromErr == nil && toErr == nil && strings.HasPrefix(sparkcheckpoint.AsDir(filepath.ToSlash(from)), sparkcheckpoint.AsDir(filepath.ToSlash(to)))
 }
 
-func (store) Scan(context.Context, string, string, int) ([]sparkcheckpoint.Entry, bool, error) {
+func (*store) Scan(context.Context, string, string, int) ([]sparkcheckpoint.Entry, bool, error) {
 	return nil, false, errors.ErrUnsupported
 }
 
-func (s store) Get(_ context.Context, file string) ([]byte, error) {
+func (s *store) Get(ctx context.Context, file string) ([]byte, error) {
 	s.onRequest(sparkcheckpoint.OpGet)
+	return call(ctx, &s.calls, file, func() ([]byte, error) { return get(file) })
+}
+
+func get(file string) ([]byte, error) {
+	// Opening a named pipe would wait for a writer, even after the pipe is deleted.
+	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return nil, sparkcheckpoint.Faultf(lag.Invalid, "%s is not a regular file", file)
+	}
 	f, err := os.Open(filepath.Clean(file))
 	if err != nil {
 		return nil, fault(err)

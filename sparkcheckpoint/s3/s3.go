@@ -8,7 +8,6 @@ import (
 	"path"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -18,9 +17,8 @@ import (
 )
 
 const (
-	parallelism    = 64
-	requestTimeout = 10 * time.Second
-	maxPageSize    = 1000 // the most that S3 returns
+	parallelism = 64
+	maxPageSize = 1000 // the most that S3 returns
 )
 
 // store is one bucket.
@@ -32,6 +30,11 @@ type store struct {
 }
 
 func (*store) Parallelism() int { return parallelism }
+
+// Prices are those of S3 Standard in us-east-1. Other stores with its API are taken to charge alike.
+func (*store) Prices() sparkcheckpoint.Prices {
+	return sparkcheckpoint.Prices{List: 0.005 / 1000, Get: 0.0004 / 1000}
+}
 
 func (s *store) List(ctx context.Context, dir string, limit int) ([]sparkcheckpoint.Entry, bool, error) {
 	var entries []sparkcheckpoint.Entry
@@ -111,8 +114,6 @@ func (s *store) Get(ctx context.Context, file string) (data []byte, err error) {
 
 // call sends a request, and once more if the bucket lies in another region.
 func (s *store) call(ctx context.Context, operation, dir string, send func(context.Context, *s3.Client, func(*s3.Options)) error) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	client, err := s.connect(ctx)
 	if err != nil {
 		return err
