@@ -95,11 +95,6 @@ type Query struct {
 	// AsyncProgress says that the query records only some of its batches, so that
 	// it may have read beyond its position and have no cause to record that.
 	AsyncProgress bool
-
-	// Rhythm is how long the query usually leaves its position unmoved: the
-	// median gap between its commits or its longest batch, whichever is longer.
-	// It is 0 with fewer than three commits to judge by.
-	Rhythm time.Duration
 }
 
 // InFlight reports whether a batch is planned and not committed.

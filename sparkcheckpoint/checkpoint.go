@@ -100,7 +100,7 @@ func (c *checkpoint) commitWithoutPlan(id int64) error {
 
 func (c *checkpoint) interpret(ctx context.Context, logs logs, now newestFiles) (lag.Reader, error) {
 	defer c.forgetUnused()
-	query := &lag.Query{Location: c.url, Planned: lag.Unknown, Committed: lag.Unknown, AsyncProgress: logs.skipsBatches(), Rhythm: logs.rhythm()}
+	query := &lag.Query{Location: c.url, Planned: lag.Unknown, Committed: lag.Unknown, AsyncProgress: logs.skipsBatches()}
 	reader := lag.Reader{Kind: lag.Spark, State: lag.QueryNotStarted, Query: query}
 	if now.committed.exists() {
 		query.Committed, query.CommittedAt = now.committed.id, now.committed.time()

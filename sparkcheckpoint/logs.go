@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"lag_exporter/lag"
 )
@@ -169,23 +168,4 @@ func (l logs) skipsBatches() bool {
 		}
 	}
 	return false
-}
-
-// rhythm is described at [lag.Query].
-func (l logs) rhythm() time.Duration {
-	if len(l.commits) < 3 {
-		return 0
-	}
-	var longest int64
-	gaps := make([]int64, 0, len(l.commits))
-	for i, commit := range l.commits {
-		if i > 0 {
-			gaps = append(gaps, commit.Modified-l.commits[i-1].Modified)
-		}
-		if plan := l.offsets.find(commit.id); plan.exists() {
-			longest = max(longest, commit.Modified-plan.Modified)
-		}
-	}
-	slices.Sort(gaps)
-	return time.Duration(max(gaps[len(gaps)/2], longest))
 }

@@ -28,12 +28,13 @@ type query struct {
 	unlistedSince time.Time // when searches began not to find it
 }
 
-// reading is one round's attempt to read a query.
+// reading is one attempt to read a query.
 type reading struct {
 	query    *query
 	slots    slots
-	lastTurn int  // the latest round in which the query was reported or hung
-	hangs    bool // the checkpoint or its whole store is known to hang
+	lastTurn int       // the latest round in which the query was reported or hung
+	expires  time.Time // after which no other round may take it over
+	hangs    bool      // the checkpoint or its whole store is known to hang
 
 	started atomic.Bool
 	done    chan struct{}
@@ -42,13 +43,21 @@ type reading struct {
 
 func (q *query) url() string { return q.location.URLOf(q.dir) }
 
-func (q *query) newReading() *reading {
+func (q *query) newReading(r *round) *reading {
 	store, hungIn := q.location.store, q.silence.hangsAsOf()
-	q.reading = &reading{query: q, slots: store.reads, lastTurn: max(q.reported, hungIn), hangs: hungIn > 0 || store.hangs(), done: make(chan struct{})}
+	q.reading = &reading{
+		query: q, slots: store.reads, lastTurn: max(q.reported, hungIn), expires: time.Now().Add(r.workLimit),
+		hangs: hungIn > 0 || store.hangs(), done: make(chan struct{}),
+	}
 	if hungIn > 0 {
 		q.reading.slots = store.hangingReads
 	}
 	return q.reading
+}
+
+// isUsable reports whether rd, which may be nil, is recent and either under way or successful.
+func (rd *reading) isUsable() bool {
+	return rd != nil && rd.started.Load() && time.Now().Before(rd.expires) && (!isClosed(rd.done) || rd.reader.Err == nil)
 }
 
 func (rd *reading) run(r *round) {

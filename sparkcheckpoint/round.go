@@ -19,16 +19,19 @@ const (
 	hangingWait = 300 * time.Millisecond
 	// slotTime is how long one piece of work may keep the next from starting.
 	slotTime = time.Second
+	// resumeWithin is how soon a Read must follow one that was cut short to go on with its work.
+	resumeWithin = time.Second
 )
 
-// A round is one call of [Source.Read]. Each round tries every checkpoint afresh.
-// The work runs apart from the caller, who only chooses how long to wait for it. So
-// a hasty caller cuts no request short, and work that ends after its round still
-// shows whether the store answers.
+// A round is one call of [Source.Read]. The work runs apart from the caller, who
+// only chooses how long to wait for it. So a hasty caller cuts no request short, and
+// work that ends after its round still shows whether the store answers.
 type round struct {
 	number    int
 	life      context.Context // ends with the Source
 	workLimit time.Duration   // after which a piece of work counts as unanswered
+	resumes   bool            // it takes over the readings of the last round
+	cutShort  time.Time       // when the caller stopped waiting, if that ended the Read
 
 	starting     context.Context // work starts until the deadline, or the next round
 	stopStarting context.CancelFunc
@@ -46,6 +49,7 @@ func newRound(ctx, life context.Context, last *round) (r *round, end func()) {
 	r = &round{number: 1, life: life, workLimit: max(timeout, minSilence)}
 	if last != nil {
 		r.number += last.number
+		r.resumes = time.Since(last.cutShort) < resumeWithin
 		last.stopStarting()
 	}
 	r.starting, r.stopStarting = context.WithTimeout(life, timeout)
@@ -53,15 +57,24 @@ func newRound(ctx, life context.Context, last *round) (r *round, end func()) {
 	briefly, stopBriefly := context.WithTimeout(waiting, hangingWait)
 	r.waiting, r.waitingBriefly = waiting, briefly
 	forget := context.AfterFunc(life, stopWaiting)
-	return r, func() { forget(); stopBriefly(); stopWaiting() }
+	return r, func() {
+		if ctx.Err() != nil {
+			r.cutShort = time.Now()
+		}
+		forget()
+		stopBriefly()
+		stopWaiting()
+	}
 }
 
 // read reads the queries, first those whose last turn is longest ago. Those that hang
 // have slots of their own, so that they neither delay the others nor are left out.
 func (r *round) read(queries []*query) {
-	readings := make([]*reading, len(queries))
-	for i, q := range queries {
-		readings[i] = q.newReading()
+	var readings []*reading
+	for _, q := range queries {
+		if !r.resumes || !q.reading.isUsable() {
+			readings = append(readings, q.newReading(r))
+		}
 	}
 	slices.SortStableFunc(readings, func(a, b *reading) int { return cmp.Compare(a.lastTurn, b.lastTurn) })
 	lines := map[slots][]*reading{}
@@ -71,8 +84,8 @@ func (r *round) read(queries []*query) {
 	for slots, line := range lines {
 		go r.startInOrder(slots, line)
 	}
-	for _, reading := range readings {
-		r.wait(reading.done, reading.hangs)
+	for _, q := range queries {
+		r.wait(q.reading.done, q.reading.hangs)
 	}
 }
 

@@ -108,6 +108,23 @@ func TestSlowStoreIsReadInFull(t *testing.T) {
 	})
 }
 
+func TestReadThatIsCutShortIsResumed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newMemoryStore(queriesIn("a", "b"))
+		s := m.source(t)
+		scrape(t, s)
+		m.respondBy(func(path string) response {
+			return response{delay: map[byte]time.Duration{'a': 2 * time.Second, 'b': 4 * time.Second}[path[0]]}
+		})
+		if readers, _ := readWithin(t, s, 6*time.Second); render(readers) != "q/a t/0=10; q/b !timeout" {
+			t.Errorf("the first read gave %q", render(readers))
+		}
+		if readers, _ := readWithin(t, s, 3*time.Second); render(readers) != "q/a t/0=10; q/b t/0=10" {
+			t.Errorf("the second read gave %q", render(readers))
+		}
+	})
+}
+
 func TestRequestsToAStoreAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := newMemoryStore(manyQueries("", 100))
@@ -205,6 +222,9 @@ func TestRandomFaultsLeaveNoTrace(t *testing.T) {
 						}
 					}
 					readers, _ := readWithin(t, s, timeouts[random.IntN(len(timeouts))])
+					if random.IntN(3) == 0 { // a caller with more time takes over
+						readers, _ = readWithin(t, s, scrapeTimeout)
+					}
 					present := 0
 					for _, r := range readers {
 						if got, want := render([]lag.Reader{r}), fmt.Sprint(r.ID, " t/0=", 10*batch); r.Err == nil && got != want {
@@ -217,7 +237,7 @@ func TestRandomFaultsLeaveNoTrace(t *testing.T) {
 					if present != len(seen) {
 						t.Fatalf("only %d of %d queries are left", present, len(seen))
 					}
-					time.Sleep(time.Duration(random.IntN(3)) * 10 * time.Second)
+					time.Sleep(time.Second + time.Duration(random.IntN(3))*10*time.Second)
 				}
 
 				for _, m := range stores {

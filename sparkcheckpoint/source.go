@@ -56,9 +56,10 @@ func New(locations []Location, opts Options) *Source {
 }
 
 // Read returns a reader for each query, and one with Err set for each location
-// that cannot be searched or holds no checkpoint. Every position was read during
-// this call, which returns when ctx ends at the latest. Calls must not overlap,
-// and the result must not be changed.
+// that cannot be searched or holds no checkpoint. It returns when ctx ends at
+// the latest. Every position is read afresh, except that a call which follows at once
+// on one that ctx cut short goes on with its work. Calls must not overlap, and the
+// result must not be changed.
 func (s *Source) Read(ctx context.Context) []lag.Reader {
 	r, end := newRound(ctx, s.life, s.last)
 	defer end()
