@@ -95,6 +95,8 @@ type Query struct {
 	// AsyncProgress says that the query records only some of its batches, so that
 	// it may have read beyond its position and have no cause to record that.
 	AsyncProgress bool
+
+	Rhythm time.Duration // always 0; the web page still names it
 }
 
 // InFlight reports whether a batch is planned and not committed.
