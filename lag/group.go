@@ -5,6 +5,8 @@ import (
 	"hash/maphash"
 	"slices"
 	"strings"
+
+	"lag_exporter/lag/trend"
 )
 
 // groupState is what is remembered of one reader.
@@ -35,6 +37,7 @@ type groupTopic struct {
 	positions          []positionState // by partition
 	consumed, produced int64           // offsets, since it was first seen
 	history            History
+	trend              trend.Trend
 }
 
 // partition returns the log of a partition, or nil if its end is not known.

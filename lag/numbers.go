@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"lag_exporter/lag/trend"
 )
 
 // measure writes the group's numbers into a snapshot. This is the one place where lag is worked out.
@@ -13,6 +15,9 @@ func (g *groupState) measure(out *Group, now Millis) {
 		Members: g.members, Owners: g.owners, Rebalancing: g.rebalancing, Rebalances: g.rebalances,
 	}
 	if g.err != nil {
+		for i := range g.topics {
+			g.topics[i].trend.Miss()
+		}
 		return
 	}
 	assigned := g.members > 0 && !g.rebalancing || slices.ContainsFunc(g.owners, func(m Member) bool { return len(m.Assigned) > 0 })
@@ -53,15 +58,26 @@ func (m *measurement) measureTopic() {
 	if !m.positioned {
 		out.Offsets = Unknown
 	}
-	switch {
-	case !m.positioned || out.Conditions.Has(UnknownEnd|MissingTopic):
+	if !m.positioned || out.Conditions.Has(UnknownEnd|MissingTopic) {
 		out.Lag, out.MaxLag, out.MaxTimeLag, out.Headroom = Unknown, Unknown, Unknown, Unknown
-	case !out.Conditions.Has(StaleEnd):
-		window := m.group.settings.Window
-		topic.history.add(Sample{m.now, out.Lag, topic.consumed, topic.produced}, window)
-		out.CatchUp = topic.history.catchUp(window)
 	}
-	out.History = topic.history
+	if out.Lag == Unknown || out.Conditions.Has(StaleEnd) {
+		topic.trend.Miss()
+	} else {
+		m.remember()
+	}
+	out.History, out.Trend = topic.history, topic.trend
+}
+
+// remember adds the topic's totals, which must be exact, to its trend and its history.
+func (m *measurement) remember() {
+	topic, out, settings := m.topic, m.out, m.group.settings
+	topic.trend.Add(trend.Measurement{
+		At: m.now, Lag: out.Lag, TimeLag: out.MaxTimeLag, AtLeast: out.Conditions.Has(TimeUnknown),
+		Consumed: topic.consumed - topic.history.Now.Consumed, Produced: topic.produced - topic.history.Now.Produced,
+	}, settings.Window/samplesPerWindow, settings.LongestPause())
+	topic.history.add(Sample{m.now, out.Lag, topic.consumed, topic.produced}, settings.Window)
+	out.CatchUp = topic.history.catchUp(settings.Window)
 }
 
 func (m *measurement) measurePartition(state *positionState, p *Partition) {

@@ -18,6 +18,9 @@ type Settings struct {
 	Labels     map[string]string // extra labels of the info series
 }
 
+// LongestPause returns the time between two collections beyond which nobody was watching.
+func (s *Settings) LongestPause() time.Duration { return max(s.Window/2, 3*s.Interval) }
+
 // Policy chooses the settings of each group.
 type Policy struct {
 	// Window is how long the last log end stands in for an unreadable one, and

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"lag_exporter/lag/instant"
+	"lag_exporter/lag/trend"
 )
 
 // Millis is an instant in Unix milliseconds. Zero means never.
@@ -123,7 +124,8 @@ type Topic struct {
 	CatchUp    time.Duration // until the lag is gone; Unknown unless it shrinks
 	Headroom   time.Duration // until retention deletes an unread record
 
-	History History
+	History History     // the last few windows, exactly, for rates
+	Trend   trend.Trend // the last hours, roughly, for charts
 
 	// Package verdict sets these.
 	Verdict   // its Status is the highest of its partitions
