@@ -1,23 +1,26 @@
 //go:build e2e
 
 // Package rig fetches, caches and starts real servers for end-to-end tests:
-// [Kafka], [Spark], [S3], [Prometheus], [Alertmanager] and the built [Exporter].
+// [Kafka], [Spark], [S3], [GCS], [Azurite], [HDFS], [Prometheus], [Alertmanager]
+// and the built [Exporter].
 //
 // Every server listens on loopback and lives as long as the test that started
 // it, so subtests share their parent's. A server that cannot be had fails the
 // test, and a failed test prints the end of each server's log. The package
-// needs Linux, a JDK (17 or later), Maven, micromamba and apt-get.
+// needs Linux, a JDK (17 or later), Maven, npm, micromamba and apt-get.
 package rig
 
 import (
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 )
@@ -81,6 +84,13 @@ func FreeAddr(t testing.TB) string {
 	return ""
 }
 
+// freePort is the port of a [FreeAddr].
+func freePort(t testing.TB) string {
+	t.Helper()
+	_, port, _ := strings.Cut(FreeAddr(t), ":")
+	return port
+}
+
 // Get returns the body of a URL, or an error unless the answer is 200.
 func Get(t testing.TB, url string) (string, error) { return get(t, url, nil) }
 
@@ -100,6 +110,20 @@ func get(t testing.TB, url string, header http.Header) (string, error) {
 		err = fmt.Errorf("%s: %s: %s", url, response.Status, body)
 	}
 	return string(body), err
+}
+
+// send fails the test unless a request succeeds.
+func send(t testing.TB, method, url string, header http.Header, body string) {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
+	Check(t, err)
+	maps.Copy(request.Header, header)
+	response, err := httpClient.Do(request)
+	Check(t, err)
+	defer func() { _ = response.Body.Close() }()
+	if answer, _ := io.ReadAll(response.Body); response.StatusCode >= http.StatusMultipleChoices {
+		t.Fatalf("%s %s: %s: %s", method, url, response.Status, answer)
+	}
 }
 
 // answers returns nil if a GET of url gives 200.

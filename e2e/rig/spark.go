@@ -30,8 +30,9 @@ type SparkOptions struct {
 	Release    string
 	Kafka      *Kafka
 	Topic      string
-	Checkpoint string            // a folder, or an s3a:// URL
+	Checkpoint string            // a folder, or an s3a:// or hdfs:// URL
 	S3         *S3               // needed for s3a://
+	HDFS       *HDFS             // needed for hdfs://
 	Conf       map[string]string // Spark settings, which override the rig's
 }
 
@@ -47,6 +48,7 @@ type Spark struct {
 // what it should achieve. Starting it again resumes from the checkpoint.
 func StartSpark(t testing.TB, options SparkOptions) *Spark {
 	t.Helper()
+	release := cmp.Or(options.Release, os.Getenv("E2E_SPARK"), SparkRelease)
 	conf := map[string]string{
 		"spark.master":                     "local[1]",
 		"spark.app.name":                   "rig",
@@ -70,6 +72,16 @@ func StartSpark(t testing.TB, options SparkOptions) *Spark {
 			conf["spark.hadoop.fs.s3a."+key] = value
 		}
 	}
+	env := []string{"SPARK_LOCAL_IP=127.0.0.1", "SPARK_LOCAL_HOSTNAME=localhost"}
+	classpath := sparkClasspath(t, release)
+	if options.HDFS != nil {
+		classpath += ":" + options.HDFS.ConfDir
+		if kdc := options.HDFS.KDC; kdc != nil {
+			env = append(env, "KRB5CCNAME="+kdc.UserCache)
+			conf["java.security.krb5.conf"] = kdc.Config
+			conf["spark.security.credentials.hadoopfs.enabled"] = "false" // only executors on other hosts need tokens
+		}
+	}
 	maps.Copy(conf, options.Conf)
 
 	args := []string{"-Xmx1g"}
@@ -80,13 +92,13 @@ func StartSpark(t testing.TB, options SparkOptions) *Spark {
 		args = append(args, "-D"+key+"="+value)
 	}
 	spark := &Spark{
-		Release: cmp.Or(options.Release, os.Getenv("E2E_SPARK"), SparkRelease),
+		Release: release,
 		hold:    filepath.Join(t.TempDir(), "hold"),
 	}
 	args = append(args, "Query", options.Kafka.Bootstrap(Plaintext), options.Topic, options.Checkpoint, spark.hold)
 
-	command := Java("Spark", sparkClasspath(t, spark.Release), args...)
-	command.Env = append(command.Env, "SPARK_LOCAL_IP=127.0.0.1", "SPARK_LOCAL_HOSTNAME=localhost")
+	command := Java("Spark", classpath, args...)
+	command.Env = append(command.Env, env...)
 	spark.Process = command.Start(t)
 	return spark
 }

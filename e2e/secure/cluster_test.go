@@ -39,15 +39,15 @@ type cluster struct {
 	caFile   string
 	stores   string // a folder of keytool's files
 	tokens   *testauth.TokenServer
-	kdc      *kdc
+	kdc      *rig.KDC
 	java     []string // options for every JVM
 }
 
 func startCluster(t *testing.T) *cluster {
-	c := &cluster{ca: testauth.NewCA(t), tokens: testauth.NewTokenServer(t), kdc: startKDC(t)}
+	c := &cluster{ca: testauth.NewCA(t), tokens: testauth.NewTokenServer(t), kdc: rig.StartKDC(t, "kafka/127.0.0.1")}
 	c.user, c.caFile = c.ca.Issue("lag"), testauth.File(t, c.ca.CertPEM)
 	c.java = []string{
-		"-Djava.security.krb5.conf=" + c.kdc.config,
+		"-Djava.security.krb5.conf=" + c.kdc.Config,
 		// No name is looked up, so that Java asks for a ticket to kafka/127.0.0.1.
 		"-Djdk.net.hosts.file=" + testauth.File(t, ""),
 		"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=" + c.tokens.URL + "/jwks," + c.tokens.URL + "/token",
@@ -85,7 +85,7 @@ func startCluster(t *testing.T) *cluster {
 
 			"sasl.kerberos.service.name":                     "kafka",
 			"listener.name.kerberos.sasl.enabled.mechanisms": "GSSAPI",
-			"listener.name.kerberos.gssapi.sasl.jaas.config": keytabLogin(c.kdc.brokerKeytab, "kafka/127.0.0.1"),
+			"listener.name.kerberos.gssapi.sasl.jaas.config": keytabLogin(c.kdc.ServiceKeytab, "kafka/127.0.0.1"),
 		},
 	})
 	c.CreateTopic(t, "orders", 1)
@@ -102,7 +102,7 @@ func startCluster(t *testing.T) *cluster {
 }
 
 func keytabLogin(keytab, principal string) string {
-	return fmt.Sprintf(`com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true storeKey=true keyTab=%q principal="%s@%s";`, keytab, principal, realm)
+	return fmt.Sprintf(`com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true storeKey=true keyTab=%q principal="%s@%s";`, keytab, principal, rig.Realm)
 }
 
 func (c *cluster) allow(t *testing.T, acls ...*kadm.ACLBuilder) {
@@ -162,5 +162,5 @@ func (c *cluster) oauth(t *testing.T, secret string) []string {
 }
 
 func (c *cluster) gssapi(flags ...string) []string {
-	return append(flags, c.server(kerberos), "--sasl.mechanism=gssapi", "--sasl.kerberos-config-path="+c.kdc.config)
+	return append(flags, c.server(kerberos), "--sasl.mechanism=gssapi", "--sasl.kerberos-config-path="+c.kdc.Config)
 }

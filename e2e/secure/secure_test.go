@@ -76,9 +76,9 @@ func (c *cluster) flagsReachEveryListener(t *testing.T) {
 		"SCRAM-SHA-256":          c.login(t, "scram-sha256", "lag", password),
 		"SCRAM-SHA-512":          c.login(t, "SCRAM-SHA-512", "lag", password),
 		"OAUTHBEARER":            c.oauth(t, testauth.ClientSecret),
-		"Kerberos keytab":        c.gssapi("--sasl.username=lag", "--sasl.keytab-path="+c.kdc.userKeytab),
-		"Kerberos password":      c.gssapi("--sasl.username=lag@"+realm, "--sasl.password-file="+testauth.File(t, kerberosPassword)),
-		"Kerberos ticket cache":  c.gssapi("--sasl.ticket-cache-path=" + c.kdc.userCache),
+		"Kerberos keytab":        c.gssapi("--sasl.username=lag", "--sasl.keytab-path="+c.kdc.UserKeytab),
+		"Kerberos password":      c.gssapi("--sasl.username=lag@"+rig.Realm, "--sasl.password-file="+testauth.File(t, rig.KerberosPassword)),
+		"Kerberos ticket cache":  c.gssapi("--sasl.ticket-cache-path=" + c.kdc.UserCache),
 	} {
 		t.Run(name, func(t *testing.T) { exports(t, nil, flags...) })
 	}
@@ -106,12 +106,12 @@ func (c *cluster) propertiesServeBoth(t *testing.T) {
 		"OAUTHBEARER": {saslTLS, sasl("OAUTHBEARER", "oauthbearer.OAuthBearerLoginModule", fmt.Sprintf("clientId='lag' clientSecret=%q scope=%s", testauth.ClientSecret, testauth.Scope)) +
 			"sasl.login.callback.handler.class=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginCallbackHandler\n" +
 			"sasl.oauthbearer.token.endpoint.url=" + c.tokens.URL + "/token"},
-		"Kerberos": {kerberos, "security.protocol=SASL_PLAINTEXT\nsasl.kerberos.service.name=kafka\nsasl.jaas.config=" + keytabLogin(c.kdc.userKeytab, "lag")},
+		"Kerberos": {kerberos, "security.protocol=SASL_PLAINTEXT\nsasl.kerberos.service.name=kafka\nsasl.jaas.config=" + keytabLogin(c.kdc.UserKeytab, "lag")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			servers := c.Bootstrap(test.listener)
 			file := rig.WriteFile(t, "client.properties", "bootstrap.servers="+servers+"\n"+test.properties)
-			exports(t, []string{"KRB5_CONFIG=" + c.kdc.config}, "--kafka.client-config="+file)
+			exports(t, []string{"KRB5_CONFIG=" + c.kdc.Config}, "--kafka.client-config="+file)
 
 			tool := c.Tool("org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
 				"--bootstrap-server", servers, "--command-config", file, "--describe", "--group", "billing", "--timeout", "60000")

@@ -1,6 +1,6 @@
 //go:build e2e
 
-package secure
+package rig
 
 import (
 	"errors"
@@ -9,21 +9,20 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
-
-	"lag_exporter/e2e/rig"
 )
 
+// The realm of a [KDC], and the password of its user.
 const (
-	realm            = "EXAMPLE.TEST"
-	kerberosPassword = "dummy-kerberos-password"
+	Realm            = "EXAMPLE.TEST"
+	KerberosPassword = "dummy-kerberos-password"
 )
 
-// kdc is a running MIT Kerberos KDC, with the broker's principal and the user lag.
-type kdc struct {
-	config, brokerKeytab, userKeytab, userCache string
+// KDC is a running MIT Kerberos KDC, with the user lag.
+type KDC struct {
+	Config, ServiceKeytab, UserKeytab, UserCache string
 }
 
-func installKDC(t *testing.T) {
+func installKDC(t testing.TB) {
 	packages := []string{"krb5-kdc", "krb5-admin-server", "krb5-user"}
 	_, kdcErr := os.Stat("/usr/sbin/krb5kdc")
 	_, adminErr := os.Stat("/usr/sbin/kadmin.local")
@@ -42,11 +41,12 @@ func installKDC(t *testing.T) {
 	}
 }
 
-func startKDC(t *testing.T) *kdc {
+// StartKDC starts a KDC whose ServiceKeytab holds the given principals.
+func StartKDC(t testing.TB, services ...string) *KDC {
 	installKDC(t)
 	dir := t.TempDir()
-	k := &kdc{brokerKeytab: filepath.Join(dir, "broker.keytab"), userKeytab: filepath.Join(dir, "lag.keytab"), userCache: filepath.Join(dir, "cache")}
-	k.config = rig.WriteFile(t, "krb5.conf", fmt.Sprintf(`[libdefaults]
+	k := &KDC{ServiceKeytab: filepath.Join(dir, "service.keytab"), UserKeytab: filepath.Join(dir, "lag.keytab"), UserCache: filepath.Join(dir, "cache")}
+	k.Config = WriteFile(t, "krb5.conf", fmt.Sprintf(`[libdefaults]
   default_realm = %[1]s
   dns_lookup_kdc = false
   dns_lookup_realm = false
@@ -62,20 +62,19 @@ func startKDC(t *testing.T) *kdc {
   }
 [logging]
   kdc = STDERR
-`, realm, rig.FreeAddr(t), dir))
-	command := func(path string, args ...string) rig.Command {
-		return rig.Command{Path: path, Args: args, Env: []string{"KRB5_CONFIG=" + k.config, "KRB5_KDC_PROFILE=" + k.config}}
+`, Realm, FreeAddr(t), dir))
+	command := func(path string, args ...string) Command {
+		return Command{Path: path, Args: args, Env: []string{"KRB5_CONFIG=" + k.Config, "KRB5_KDC_PROFILE=" + k.Config}}
 	}
 	command("/usr/sbin/kdb5_util", "create", "-s", "-P", "dummy-master-password").Run(t)
-	for _, args := range [][]string{
-		{"addprinc", "-randkey", "kafka/127.0.0.1"},
-		{"addprinc", "-pw", kerberosPassword, "lag"},
-		{"ktadd", "-k", k.brokerKeytab, "kafka/127.0.0.1"},
-		{"ktadd", "-norandkey", "-k", k.userKeytab, "lag"},
-	} {
-		command("/usr/sbin/kadmin.local", args...).Run(t)
+	admin := func(args ...string) { command("/usr/sbin/kadmin.local", args...).Run(t) }
+	for _, service := range services {
+		admin("addprinc", "-randkey", service)
+		admin("ktadd", "-k", k.ServiceKeytab, service)
 	}
+	admin("addprinc", "-pw", KerberosPassword, "lag")
+	admin("ktadd", "-norandkey", "-k", k.UserKeytab, "lag")
 	command("/usr/sbin/krb5kdc", "-n").Start(t).AwaitLog(t, "commencing operation")
-	command("/usr/bin/kinit", "-k", "-t", k.userKeytab, "-c", k.userCache, "lag").Run(t)
+	command("/usr/bin/kinit", "-k", "-t", k.UserKeytab, "-c", k.UserCache, "lag").Run(t)
 	return k
 }
