@@ -44,7 +44,7 @@ func withTwoDashes(args []string) []string {
 
 // load returns the configuration of Burrow's file, with what the flags add to it.
 func (b *burrowFlags) load(flags *config.Flags) (*config.Config, error) {
-	other := flags.ClusterFlag("spark.", "s3.", "topic.", "kafka.cluster-name")
+	other := flags.ClusterFlag("spark.", "s3.", "gcs.", "azure.", "hdfs.", "topic.", "kafka.cluster-name")
 	if flags.File() != "" {
 		other = "--config.file"
 	}

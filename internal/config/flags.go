@@ -9,7 +9,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"lag_exporter/internal/setting"
-	"lag_exporter/sparkcheckpoint/s3"
+	"lag_exporter/sparkcheckpoint/stores"
 )
 
 // Flags is the configuration as given on the command line and in the environment.
@@ -24,7 +24,7 @@ type Flags struct {
 	config  Config
 	cluster Cluster
 	listen  []string
-	s3      s3.Settings
+	stores  stores.Location // the settings that every location gets
 }
 
 // flag is a flag and the YAML key for the same setting.

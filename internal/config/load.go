@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"lag_exporter/internal/setting"
-	"lag_exporter/sparkcheckpoint/stores"
 )
 
 // Load returns the valid configuration that the parsed flags and their files
@@ -70,11 +69,13 @@ func (o *origins) complete(c *Config) error {
 	if byFlags {
 		cluster := o.flags.cluster
 		cluster.Checkpoints = slices.Clone(cluster.Checkpoints)
-		for i := range cluster.Checkpoints {
-			cluster.Checkpoints[i].S3 = o.flags.s3
+		for i, given := range cluster.Checkpoints {
+			l := o.flags.stores
+			l.Name, l.URL = given.Name, given.URL
+			cluster.Checkpoints[i] = l
 		}
 		c.Clusters = []Cluster{cluster}
-		if err := (stores.Location{S3: o.flags.s3}).ValidateSettings(); err != nil {
+		if err := o.flags.stores.ValidateSettings(); err != nil {
 			return setting.WithKey(theCluster+"checkpoints[0]", err)
 		}
 	}

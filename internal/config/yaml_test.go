@@ -90,7 +90,7 @@ func TestAMistakeInYAMLIsNamedWithItsLine(t *testing.T) {
 		one + "  sasl:\n    password: !hunter2":             "c.yml:4: clusters[0].sasl.password: a value starts with !",
 		one + "  sasl:\n    mechanism: PLAIN":               "c.yml:3: clusters[0].sasl.username: PLAIN needs a user name",
 		one + "  groups: {filter: '(?!a)'}":                 `c.yml:3: clusters[0].groups.filter: "(?!a)": `,
-		one + "  checkpoints: [a, 'gs://b/c']":              "c.yml:3: clusters[0].checkpoints[1]: gs: ",
+		one + "  checkpoints: [a, 'dbfs:/b/c']":             "c.yml:3: clusters[0].checkpoints[1]: dbfs: ",
 		one + "- servers: 127.0.0.1:2":                      "c.yml:2: clusters[0].name: each of several clusters needs a name",
 		one + "  name: a\n- {name: A, servers: x:1}":        `c.yml:4: clusters[1].name: two clusters are named "A"`,
 		one + "group_settings:\n- window: 1m":               "c.yml:4: group_settings[0].match: give a pattern",

@@ -60,7 +60,7 @@ func (l Location) resolve() (r resolved, err error) {
 			return r, cmp.Or(l.ValidateSettings(), err)
 		}
 	}
-	return r, fmt.Errorf("%s: locations are not supported: give s3://BUCKET/PREFIX, or mount the store and give the folder", scheme)
+	return r, fmt.Errorf("%s: locations are not supported: give the s3://, gs://, abfss:// or hdfs:// location behind it, or mount the store and give the folder", scheme)
 }
 
 // resolveAll drops repeated locations, and refuses two that could give one id to

@@ -8,6 +8,9 @@ import (
 	"testing"
 
 	"lag_exporter/internal/setting"
+	"lag_exporter/sparkcheckpoint/azure"
+	"lag_exporter/sparkcheckpoint/gcs"
+	"lag_exporter/sparkcheckpoint/hdfs"
 	"lag_exporter/sparkcheckpoint/s3"
 )
 
@@ -24,6 +27,13 @@ func TestParseLocation(t *testing.T) {
 		{"s3n://b", "s3n://b", "b", ""},
 		{" orders = s3://b/p ", "orders", "b", "p/"},
 		{"s3://b/env=prod/a b%20#?@", "s3://b/env=prod/a b%20#?@", "b", "env=prod/a b%20#?@/"},
+		{"gs://b_1.x/p//q", "gs://b_1.x/p//q", "b_1.x", "p/q/"},
+		{"abfss://c@Acct.dfs.core.windows.net/p", "abfss://c@Acct.dfs.core.windows.net/p", "c@acct.blob.core.windows.net", "p/"},
+		{"abfs://c@acct.z7.dfs.storage.azure.net", "abfs://c@acct.z7.dfs.storage.azure.net", "c@acct.z7.blob.storage.azure.net", ""},
+		{"wasbs://c@dfs.blob.core.chinacloudapi.cn/p", "wasbs://c@dfs.blob.core.chinacloudapi.cn/p", "c@dfs.blob.core.chinacloudapi.cn", "p/"},
+		{"hdfs://nn:8020/p", "hdfs://nn:8020/p", "nn:8020", "/p/"},
+		{"hdfs://lake_1", "hdfs://lake_1", "lake_1", "/"},
+		{"hdfs:///p", "hdfs:///p", "", "/p/"},
 		{"n=/data/env=prod", "n", "", "/data/env=prod/"},
 		{"file:/data/q", "file:/data/q", "", "/data/q/"},
 		{"file:///data/q/", "file:///data/q", "", "/data/q/"},
@@ -47,26 +57,41 @@ func TestBadLocationSaysTheFixAndNoSecret(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"":                             "give s3://BUCKET/PREFIX or a folder",
-		"n=":                           "give s3://BUCKET/PREFIX or a folder",
-		"/a\nb":                        "control character",
-		"=/data":                       "write NAME=LOCATION",
-		"s3:/bucket/p":                 "names no bucket",
-		"s3://localhost:9000/b":        "give a host as the S3 endpoint",
-		"s3a://key:hunter/2@b/p":       "cannot hold credentials",
-		"file://data/q":                "three slashes",
-		"dbfs:/mnt/q":                  "dbfs: locations are not supported",
-		"https://u:hunter@localhost/b": "https: locations are not supported",
+		"":                                      "give s3://BUCKET/PREFIX or a folder",
+		"n=":                                    "give s3://BUCKET/PREFIX or a folder",
+		"/a\nb":                                 "control character",
+		"=/data":                                "write NAME=LOCATION",
+		"s3:/bucket/p":                          "names no bucket",
+		"s3://localhost:9000/b":                 "give a host as the S3 endpoint",
+		"s3a://key:hunter/2@b/p":                "cannot hold credentials",
+		"gs:/bucket/p":                          "write gs://BUCKET/PREFIX",
+		"gs://key:hunter@b/p":                   "write gs://BUCKET/PREFIX",
+		"abfss://acct.dfs.core.windows.net/c/p": "write abfss://CONTAINER@ACCOUNT.",
+		"abfss://c@acct/p":                      "write abfss://CONTAINER@ACCOUNT.",
+		"abfss://c:hunter@acct.dfs.example.test/p":        "write abfss://CONTAINER@ACCOUNT.",
+		"wasbs://c@a.blob.example.test?sig=hunter":        "cannot hold a SAS token",
+		"wasbs://c@a.blob.example.test/p?sv=1&sig=hunter": "cannot hold a SAS token",
+		"hdfs://u:hunter@nn/p":                            "write hdfs://HOST:PORT/PATH",
+		"hdfs://nn1:8020,nn2:8020/p":                      "hdfs://NAMESERVICE/PATH",
+		"file://data/q":                                   "three slashes",
+		"dbfs:/mnt/q":                                     "dbfs: locations are not supported",
+		"https://u:hunter@localhost/b":                    "https: locations are not supported",
 	} {
 		_, err := ParseLocation(text)
 		check(err, want)
 	}
+	secret := setting.Secret{Text: "hunter"}
 	for l, want := range map[Location]string{
-		{Name: "a/b", URL: "/q"}:                                            "use a plain name",
-		{URL: "s3://b", S3: s3.Settings{Endpoint: "localhost:9000"}}:        "https://HOST[:PORT]",
-		{URL: "s3://b", S3: s3.Settings{Endpoint: "http://u:hunter@[::1]"}}: "https://HOST[:PORT]",
-		{URL: "s3://b", S3: s3.Settings{Region: "EU (Ireland)"}}:            "like eu-west-1",
-		{URL: "s3://b", S3: s3.Settings{RoleARN: "reader"}}:                 "arn:aws:iam::",
+		{Name: "a/b", URL: "/q"}:                                                          "use a plain name",
+		{URL: "s3://b", S3: s3.Settings{Endpoint: "localhost:9000"}}:                      "https://HOST[:PORT]",
+		{URL: "s3://b", S3: s3.Settings{Endpoint: "http://u:hunter@[::1]"}}:               "https://HOST[:PORT]",
+		{URL: "gs://b", GCS: gcs.Settings{Endpoint: "http://[::1]", Credentials: secret}}: "never sent over plain HTTP",
+		{URL: "/q", Azure: azure.Settings{Endpoint: "https://[::1]/a?sig=hunter"}}:        "with no credentials in it",
+		{URL: "/q", Azure: azure.Settings{Endpoint: "http://[::1]/a"}}:                    "never sent over plain HTTP",
+		{URL: "/q", Azure: azure.Settings{Key: secret, SASToken: secret}}:                 "not both",
+		{URL: "/q", HDFS: hdfs.Settings{Kerberos: hdfs.Kerberos{KeytabFile: "k"}}}:        "needs a principal",
+		{URL: "s3://b", S3: s3.Settings{Region: "EU (Ireland)"}}:                          "like eu-west-1",
+		{URL: "s3://b", S3: s3.Settings{RoleARN: "reader"}}:                               "arn:aws:iam::",
 	} {
 		err := Validate([]Location{l})
 		check(err, want)

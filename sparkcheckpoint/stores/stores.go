@@ -5,6 +5,9 @@ package stores
 import (
 	"lag_exporter/internal/setting"
 	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/azure"
+	"lag_exporter/sparkcheckpoint/gcs"
+	"lag_exporter/sparkcheckpoint/hdfs"
 	"lag_exporter/sparkcheckpoint/local"
 	"lag_exporter/sparkcheckpoint/s3"
 )
@@ -12,9 +15,13 @@ import (
 // Location is a checkpoint, or a folder or prefix above many. It has a field of
 // settings for each kind of store, and the URL's scheme says which one applies.
 type Location struct {
-	Name string      `yaml:"name"` // stands for URL in ids; optional
-	URL  string      `yaml:"url"`
-	S3   s3.Settings `yaml:"s3"`
+	Name string `yaml:"name"` // stands for URL in ids; optional
+	URL  string `yaml:"url"`
+
+	S3    s3.Settings    `yaml:"s3"`
+	GCS   gcs.Settings   `yaml:"gcs"`
+	Azure azure.Settings `yaml:"azure"`
+	HDFS  hdfs.Settings  `yaml:"hdfs"`
 }
 
 // kinds has a row for each kind of store. A URL without a scheme is a file.
@@ -22,6 +29,9 @@ func (l Location) kinds() []kind {
 	return []kind{
 		{[]string{"file"}, "", local.Settings{}},
 		{[]string{"s3", "s3a", "s3n"}, "s3", l.S3},
+		{[]string{"gs"}, "gcs", l.GCS},
+		{[]string{"abfss", "abfs", "wasbs", "wasb"}, "azure", l.Azure},
+		{[]string{"hdfs"}, "hdfs", l.HDFS},
 	}
 }
 
