@@ -88,6 +88,9 @@ func (p *pool) forget() {
 
 // use runs request on a connection to one NameNode.
 func (p *pool) use(ctx context.Context, address string, request func(*hdfs.Client) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	c := p.take(address)
 	if c == nil {
 		var err error

@@ -2,6 +2,7 @@
 package storetest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -35,6 +36,7 @@ func Run(t *testing.T, open func(t *testing.T, onRequest func(operation string))
 		"a file that is too large":         largeFileIsRefused,
 		"requests are counted in parallel": requestsAreCounted,
 		"a checkpoint is found and read":   checkpointIsRead,
+		"a call ends with its context":     callEndsWithItsContext,
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := &counted{}
@@ -101,7 +103,7 @@ func listShowsOneLevel(t *testing.T, f *counted) {
 func listStopsAtItsLimit(t *testing.T, f *counted) {
 	const n = 1100 // more than one page of most stores
 	for i := range n {
-		f.create(fmt.Sprint(i))
+		f.Write(fmt.Sprint(i), "")
 	}
 	if all := slices.Compact(slices.Sorted(slices.Values(names(f.list(t, ""))))); len(all) != n {
 		t.Errorf("listed %d names, want %d", len(all), n)
@@ -185,6 +187,17 @@ func requestsAreCounted(t *testing.T, f *counted) {
 	if wg.Wait(); n < 2 || f.lists.Load() != n || f.gets.Load() != n {
 		t.Errorf("a parallelism of %d counted %d lists and %d gets", n, f.lists.Load(), f.gets.Load())
 	}
+}
+
+func callEndsWithItsContext(t *testing.T, f *counted) {
+	f.create("0")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, _, err := f.Store.List(ctx, f.Dir, 10)
+	expectFault(t, err, lag.Timeout)
+	_, err = f.Store.Get(ctx, f.Dir+"0")
+	expectFault(t, err, lag.Timeout)
+	expectNames(t, f.list(t, ""), "0")
 }
 
 func checkpointIsRead(t *testing.T, f *counted) {
