@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"lag_exporter/internal/cli/check"
+	"lag_exporter/internal/output/notify"
 	"lag_exporter/internal/server"
 )
 
@@ -35,7 +37,7 @@ func checkCommand(app *kingpin.Application) command {
 		case *offline && oneGroup:
 			return errors.New("--group: it asks the cluster, so leave out --offline")
 		}
-		if err := server.Validate(c); err != nil {
+		if err := cmp.Or(server.Validate(c), c.NameSetting(notify.TryTemplates(c))); err != nil {
 			return err
 		}
 		report := check.Report{{Verdict: check.OK, Subject: "configuration", Text: "valid"}}

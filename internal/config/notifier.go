@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +24,7 @@ type Notifier struct {
 	Name  string `yaml:"name"`  // the class if empty
 	Class string `yaml:"class"` // email if there is a Server, else http
 
+	Cluster      string         `yaml:"cluster"` // empty is every cluster
 	Groups       setting.Filter `yaml:"groups"`
 	Threshold    int            `yaml:"threshold"`     // the lowest group status that is sent: 2, WARN
 	Interval     time.Duration  `yaml:"interval"`      // between checks of the groups: 1m
@@ -53,7 +55,7 @@ type Notifier struct {
 	Port     int      `yaml:"port"` // 587
 	From     string   `yaml:"from"`
 	To       []string `yaml:"to"`        // each may be a comma-separated list
-	AuthType string   `yaml:"auth_type"` // plain, crammd5 or none; plain if there is a Username
+	AuthType string   `yaml:"auth_type"` // plain if there is a Username, else none
 }
 
 // WithDefaults returns the settings that are in effect.
@@ -83,8 +85,11 @@ func (c Notifier) WithDefaults() Notifier {
 func word(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
 
 // validate checks the values. Files and templates are checked when the notifier is built.
-func (c *Notifier) validate() error {
+func (c *Notifier) validate(clusters []Cluster) error {
+	// To notifiers, as to Burrow's API, a cluster without a name is "default".
+	named := func(cluster Cluster) bool { return strings.EqualFold(c.Cluster, cmp.Or(cluster.Name, "default")) }
 	return cmp.Or(
+		setting.Require(c.Cluster == "" || slices.ContainsFunc(clusters, named), "cluster", "no cluster is named %q", c.Cluster),
 		setting.Require(c.Class == HTTPNotifier || c.Class == EmailNotifier || c.Class == NullNotifier, "class", "give http, email or null; Slack is reached by http"),
 		setting.Require(c.Threshold > 0, "threshold", "give 2 for WARN and ERR, or 3 for ERR alone"),
 		setting.Require(c.Interval >= 100*time.Millisecond, "interval", "give at least 100ms, such as 1m"),

@@ -24,7 +24,7 @@ func (c *Config) Validate() error {
 		setting.Each("web.listeners", c.Web.Listeners, c.Web.validateListener),
 		c.validateClusters(),
 		setting.Each("group_settings", c.Rules, c.validateRule),
-		setting.Each("notifiers", c.Notifiers, func(n *Notifier) error { return new(n.WithDefaults()).validate() }),
+		setting.Each("notifiers", c.Notifiers, func(n *Notifier) error { return new(n.WithDefaults()).validate(c.Clusters) }),
 		setting.Require(c.CloudWatch.ClusterName == "" || len(c.Clusters) == 1 && c.Clusters[0].Name == "",
 			"cloudwatch.cluster_name", "CloudWatch gets a named cluster under that name; keep one of the two"),
 	)

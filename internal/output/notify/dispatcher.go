@@ -59,7 +59,7 @@ func New(snapshots output.Snapshots, registerer prometheus.Registerer, logger *s
 // Prepare builds the notifiers of c, and commit swaps them in. Incidents stay open,
 // and a notifier that keeps its name keeps its queue and its record of what it has sent.
 func (d *Dispatcher) Prepare(c *config.Config) (commit func(), err error) {
-	notifiers, err := newNotifiers(c.Notifiers)
+	notifiers, err := newNotifiers(c.Notifiers, d.logger)
 	if err != nil {
 		return nil, setting.WithKey("notifiers", err)
 	}
@@ -168,7 +168,7 @@ func (d *Dispatcher) evaluateGroup(k key, s *lag.Snapshot, g *lag.Group, now tim
 		d.incidents[k] = i
 	}
 	for _, n := range d.notifiers {
-		if int(status) < n.Threshold || !n.Groups.Keep(g.ID) {
+		if int(status) < n.Threshold || !n.covers(k.cluster, g.ID) {
 			continue
 		}
 		if i == nil {

@@ -71,7 +71,7 @@ func (w *world) configure(configs ...config.Notifier) {
 	for i := range configs {
 		configs[i].Class = config.NullNotifier
 	}
-	notifiers, err := newNotifiers(configs)
+	notifiers, err := newNotifiers(configs, w.logger)
 	check(w.t, err)
 	for _, n := range notifiers {
 		n.sender = inbox{w, n.Name}

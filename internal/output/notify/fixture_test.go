@@ -3,6 +3,7 @@ package notify
 import (
 	"cmp"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -50,7 +51,7 @@ func equal[T comparable](t *testing.T, got, want T) {
 
 func mustNotifier(t *testing.T, c config.Notifier) *notifier {
 	t.Helper()
-	n, err := newNotifier(c)
+	n, err := newNotifier(c, slog.New(slog.DiscardHandler))
 	check(t, err)
 	return n
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/mail"
 	"net/textproto"
@@ -42,7 +43,7 @@ type mailer struct {
 	templates   map[string]*burrowtemplate.Template // by event
 }
 
-func newMailer(c *config.Notifier) (*mailer, error) {
+func newMailer(c *config.Notifier, _ *slog.Logger) (*mailer, error) {
 	from, fromErr := mail.ParseAddress(c.From)
 	to, toErr := mail.ParseAddressList(strings.Join(c.To, ","))
 	tlsConfig, tlsErr := newTLSConfig(c)

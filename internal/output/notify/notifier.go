@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"maps"
 	"net"
 	"os"
@@ -34,6 +35,7 @@ type notifier struct {
 	config.Notifier
 	sender sender        // nil for the class null
 	gap    time.Duration // the least time between two attempts
+	trial  error         // how a template failed on a made-up message; a real one may still work
 }
 
 type sender interface {
@@ -46,10 +48,10 @@ type refusal struct{ error }
 
 func (r *refusal) Unwrap() error { return r.error }
 
-func newNotifiers(configs []config.Notifier) ([]*notifier, error) {
+func newNotifiers(configs []config.Notifier, logger *slog.Logger) ([]*notifier, error) {
 	var notifiers []*notifier
 	for i, c := range configs {
-		n, err := newNotifier(c)
+		n, err := newNotifier(c, logger)
 		if err == nil && slices.ContainsFunc(notifiers, func(other *notifier) bool { return other.Name == n.Name }) {
 			err = setting.WithKey("name", fmt.Errorf("two notifiers are named %q; give each a name of its own", n.Name))
 		}
@@ -62,7 +64,7 @@ func newNotifiers(configs []config.Notifier) ([]*notifier, error) {
 }
 
 // newNotifier fails with an [*setting.Error].
-func newNotifier(c config.Notifier) (*notifier, error) {
+func newNotifier(c config.Notifier, logger *slog.Logger) (*notifier, error) {
 	n := &notifier{Notifier: c.WithDefaults()}
 	extras, err := readAll("extras", n.Extras)
 	if err != nil {
@@ -79,11 +81,24 @@ func newNotifier(c config.Notifier) (*notifier, error) {
 	}
 	switch n.Class {
 	case config.HTTPNotifier:
-		n.sender, err = newWebhook(&n.Notifier, extras)
+		w, err := newWebhook(&n.Notifier, extras)
+		if err != nil {
+			return nil, err
+		}
+		n.sender, n.trial = w, tryOut(&n.Notifier, extras, func(m message) error { _, err := w.request(context.Background(), m); return err })
 	case config.EmailNotifier:
-		n.sender, err = newMailer(&n.Notifier)
+		e, err := newMailer(&n.Notifier, logger)
+		if err != nil {
+			return nil, err
+		}
+		n.sender, n.trial = e, tryOut(&n.Notifier, extras, func(m message) error { _, err := e.compose(m); return err })
 	}
-	return n, err
+	return n, nil
+}
+
+// covers reports whether n is told of this group.
+func (n *notifier) covers(cluster, id string) bool {
+	return (n.Cluster == "" || strings.EqualFold(n.Cluster, cluster)) && n.Groups.Keep(id)
 }
 
 // attempt tries once to deliver m. It reads the secrets each time, so

@@ -59,6 +59,9 @@ func (o *outbox) use(n *notifier) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.notifier = n
+	if n.trial != nil {
+		o.logger.Error("A template fails on a made-up message, so notifications may be lost", "err", n.trial)
+	}
 }
 
 // waiting reports whether a message about this group is still to be delivered.

@@ -36,10 +36,8 @@ type retryAfter struct {
 
 func newWebhook(c *config.Notifier, extras map[string]string) (*webhook, error) {
 	w := &webhook{Notifier: c}
-	sample := message{Cluster: "default", Group: "group", ID: "id", Extras: extras}
-	sample.Result.Status = burrow.Error
-	_, openErr := address(c.URL, sample)
-	_, closeErr := address(c.URLClose, sample)
+	_, openErr := address(c.URL, sample(burrow.Error, extras))
+	_, closeErr := address(c.URLClose, sample(burrow.OK, extras))
 	_, headerErr := w.header()
 	tlsConfig, tlsErr := newTLSConfig(c)
 	err := cmp.Or(
@@ -71,8 +69,7 @@ func newWebhook(c *config.Notifier, extras map[string]string) (*webhook, error) 
 	return w, err
 }
 
-// unlessCausedByData drops an error that the sample message may have caused, such
-// as that of a template that reads the first partition.
+// unlessCausedByData drops an error that the made-up message may have caused.
 func unlessCausedByData(err error) error {
 	if errors.Is(err, burrowtemplate.ErrURLFailed) {
 		return nil

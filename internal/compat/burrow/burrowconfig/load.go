@@ -118,7 +118,12 @@ func (l *loader) cluster(name string) int {
 }
 
 func (l *loader) access(key string, cluster section) auth.Settings {
-	profile, _ := cluster.definedProfile("client-profile")
+	profile, hasProfile := cluster.definedProfile("client-profile")
+	// What is missing would be added to the profile. A name for the certificate can be given only as the address.
+	l.mapKeys(key, cluster, map[string]string{"tls": "client-profile", "sasl": "client-profile", "tls.server_name": "servers"})
+	if hasProfile {
+		l.keys[key+".tls"], l.keys[key+".sasl"] = profile.keyOf("tls"), profile.keyOf("sasl")
+	}
 	a := auth.Settings{ClientID: cmp.Or(profile.text("client-id"), burrowClientID)}
 	if tls, ok := profile.profile("tls"); ok {
 		l.mapKeys(key+".tls", tls, map[string]string{"ca_file": "cafile", "cert_file": "certfile", "key_file": "keyfile"})
@@ -136,7 +141,7 @@ func (l *loader) access(key string, cluster section) auth.Settings {
 			a.SASL.AWS.SessionName = "burrow-session" // a role's trust policy may ask for it
 		}
 	} else if sasl, ok := profile.definedProfile("sasl"); ok {
-		l.mapKeys(key+".sasl", sasl, map[string]string{"username": "username", "password": "password"})
+		l.mapKeys(key+".sasl", sasl, map[string]string{"mechanism": "mechanism", "username": "username", "password": "password"})
 		a.SASL = auth.SASL{Username: sasl.text("username"), Password: sasl.secret("password")}
 		_ = a.SASL.Mechanism.UnmarshalText([]byte(sasl.text("mechanism")))
 		if m := a.SASL.Mechanism; m != auth.ScramSHA256 && m != auth.ScramSHA512 {
@@ -227,7 +232,7 @@ func (r *reading) logging() (level string, file *lumberjack.Logger) {
 }
 
 var notifierKeys = map[string]string{
-	"class": "class-name", "threshold": "threshold", "interval": "interval", "send_interval": "send-interval", "timeout": "timeout",
+	"class": "class-name", "cluster": "cluster", "threshold": "threshold", "interval": "interval", "send_interval": "send-interval", "timeout": "timeout",
 	"template_open": "template-open", "template_close": "template-close", "extras": "extras", "extra_ca": "extra-ca",
 	"url": "url-open", "url_close": "url-close", "method": "method-open", "method_close": "method-close", "headers": "headers",
 	"server": "server", "port": "port", "from": "from", "to": "to", "auth_type": "auth-type", "username": "username", "password": "password",
@@ -237,7 +242,7 @@ func (l *loader) notifiers() {
 	for i, s := range l.root.modules("notifier") {
 		l.mapKeys(fmt.Sprintf("notifiers[%d]", i), s, notifierKeys)
 		n := config.Notifier{
-			Name: s.name, Class: strings.ToLower(s.text("class-name")), Groups: s.groups(),
+			Name: s.name, Class: strings.ToLower(s.text("class-name")), Cluster: s.text("cluster"), Groups: s.groups(),
 			Threshold: max(s.number("threshold", 2), 1), Interval: s.seconds("interval", 60),
 			// To Burrow, 0 means a reminder at every interval. Here it would mean the default.
 			SendInterval: cmp.Or(s.seconds("send-interval", 0), s.seconds("interval", 60)),
