@@ -11,11 +11,11 @@ package collector
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"lag_exporter/kafka"
@@ -30,7 +30,7 @@ const maxSnapshotAge = time.Minute
 // ClusterConfig is all that is collected together with one Kafka cluster.
 type ClusterConfig struct {
 	Name    string       // may be empty
-	Kafka   kafka.Config // the cluster sets OnRequest and OnFault
+	Kafka   kafka.Config // the cluster sets OnRequest
 	Sources []SourceConfig
 	// Filter returns those of a collection's readers that go into the snapshot. It may be nil.
 	Filter     func([]lag.Reader) []lag.Reader
@@ -51,25 +51,32 @@ type Cluster struct {
 	metrics   *selfMetrics
 	errors    *errorLog
 
-	turn chan struct{} // holds a token during a collection
+	life       context.Context // ends on Close
+	end        context.CancelFunc
+	collecting sync.WaitGroup
+	concluding atomic.Int64 // how long it last took to make a snapshot of what was read; a time.Duration
 
-	mu   sync.Mutex
-	last *lag.Snapshot // of the last collection
+	mu        sync.Mutex
+	waiters   []*waiter               // by deadline
+	interrupt context.CancelCauseFunc // makes the collection look at the waiters and the filter again
+
+	lastMu sync.Mutex
+	last   published
 }
 
 // NewCluster returns a cluster. It connects on its first collection.
 func NewCluster(config ClusterConfig) (*Cluster, error) {
 	c := &Cluster{
 		config: config, tracker: lag.NewTracker(config.Policy),
-		metrics: newSelfMetrics(config.Name, config.Sources), turn: make(chan struct{}, 1),
+		metrics: newSelfMetrics(config.Name, config.Sources), interrupt: func(error) {},
 	}
+	c.life, c.end = context.WithCancel(context.Background())
 	logger := config.Logger
 	if config.Name != "" {
 		logger = logger.With("cluster", config.Name)
 	}
 	c.errors = newErrorLog(logger, c.metrics.errors)
 	config.Kafka.OnRequest = func(api string) { c.metrics.kafkaRequests.WithLabelValues(api).Inc() }
-	config.Kafka.OnFault = func(subject string, err error) { c.errors.add(fromKafka, subject, err) }
 	c.kafka = kafka.New(config.Kafka)
 	c.followUps = newFollowUps(c, config.MaxLookups)
 	for _, s := range config.Sources {
@@ -92,86 +99,68 @@ func (c *Cluster) Kafka() *kafka.Cluster { return c.kafka }
 // SetPolicy changes the groups' settings, and keeps their history.
 func (c *Cluster) SetPolicy(policy lag.Policy) { c.tracker.SetPolicy(policy) }
 
-// Close waits for a collection that is under way, and ends all connections.
+// Close ends the collection under way, and all connections.
 func (c *Cluster) Close() {
-	c.turn <- struct{}{}
-	defer func() { <-c.turn }()
+	c.mu.Lock()
+	c.end()
+	c.mu.Unlock()
+	c.collecting.Wait()
 	c.kafka.Close()
-	c.followUps.close()
 	for _, s := range c.sources {
 		s.Close()
 	}
 }
 
-// collect returns a fresh snapshot by the deadline of ctx, which must have one.
-func (c *Cluster) collect(ctx context.Context) *lag.Snapshot {
-	// After a reload, an earlier collection may still be under way. Wait for
-	// half of the time at most: with less, a healthy cluster could seem dead.
-	deadline, _ := ctx.Deadline()
-	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
-	case <-time.After(max(time.Until(deadline)/2, time.Millisecond)):
-		if s := c.lastSnapshot(); s != nil {
-			return s
-		}
-		return &lag.Snapshot{Cluster: c.Name(), At: lag.MillisOf(time.Now()), Err: errBusy}
-	}
-	began := time.Now()
+// filterChanged makes the collection under way apply the filter again.
+func (c *Cluster) filterChanged() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.interrupt(errInterrupted)
+}
 
-	// Positions are read first. Read after the log ends, they could be beyond them.
-	readers := c.readers(ctx)
-	logs, topics := c.logs(ctx, c.tracker.Wanted(readers))
-	c.tracker.Observe(lag.MillisOf(time.Now()), readers, logs)
-	if _, down := c.kafka.Health(); down == nil {
+// conclude makes a snapshot of what has been read. It advances the history.
+func (c *Cluster) conclude(ctx context.Context, p *progress, hurried bool) published {
+	began := time.Now()
+	c.tracker.Observe(lag.MillisOf(began), p.filtered, p.logs)
+	observing := time.Since(began)
+	if p.reading.Err() == nil {
 		c.followUps.run(ctx)
 	}
-
-	s := c.publish(topics)
-	if !errors.Is(ctx.Err(), context.Canceled) { // a shutdown is no fault
-		c.report(s)
-	}
-	c.metrics.collected(s, time.Since(began))
-	return s
+	began = time.Now()
+	s := c.publish(p.reading, hurried)
+	c.report(s, p.reading.Faults())
+	c.metrics.collected(s, time.Since(p.began))
+	c.concluding.Store(int64(observing + time.Since(began)))
+	return published{s, hurried}
 }
 
-var errBusy = &lag.Fault{Reason: lag.Timeout, Err: errors.New("an earlier collection is still under way")}
-
-func (c *Cluster) logs(ctx context.Context, wanted []string) ([]lag.Log, []lag.TopicInfo) {
-	ctx, cancel := kafka.WithBudget(ctx, 0.85)
-	defer cancel()
-	if c.config.AllTopics {
-		return c.kafka.AllLogs(ctx, wanted)
-	}
-	return c.kafka.Logs(ctx, wanted), nil
-}
-
-// publish makes the snapshot of a collection. It advances the history, so each
-// collection calls it exactly once.
-func (c *Cluster) publish(topics []lag.TopicInfo) *lag.Snapshot {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.last = nil // snapshots are large, so the old one may be freed while the new one is built
+func (c *Cluster) publish(reading *kafka.Reading, hurried bool) *lag.Snapshot {
+	c.lastMu.Lock()
+	defer c.lastMu.Unlock()
+	c.last = published{} // snapshots are large, so the old one may be freed while the new one is built
 	s := c.tracker.Advance()
-	s.Cluster, s.ClusterID, s.Topics = c.Name(), c.kafka.ID(), topics
-	s.Brokers, s.Err = c.kafka.Health()
+	s.Cluster, s.ClusterID, s.Topics = c.Name(), c.kafka.ID(), reading.Topics()
+	s.Brokers, s.Err = c.kafka.Brokers(), reading.Err()
 	c.judge.Judge(s)
-	c.last = s
+	c.last = published{s, hurried}
 	return s
 }
 
-// lastSnapshot returns the snapshot of the last collection, or nil if that is too old.
-func (c *Cluster) lastSnapshot() *lag.Snapshot {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.last == nil || time.Since(c.last.At.Time()) > maxSnapshotAge {
-		return nil
+// lastPublished returns the last snapshot, which is nil if it is too old.
+func (c *Cluster) lastPublished() published {
+	c.lastMu.Lock()
+	defer c.lastMu.Unlock()
+	if c.last.Snapshot == nil || time.Since(c.last.At.Time()) > maxSnapshotAge {
+		return published{}
 	}
 	return c.last
 }
 
 // report counts and logs what the snapshot lacks.
-func (c *Cluster) report(s *lag.Snapshot) {
+func (c *Cluster) report(s *lag.Snapshot, faults []kafka.Fault) {
+	for _, f := range faults {
+		c.errors.add(fromKafka, f.What+" "+lag.Printable(f.Name), f.Err)
+	}
 	if s.Err != nil {
 		c.errors.add(fromKafka, "cluster", s.Err)
 	}

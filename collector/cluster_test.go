@@ -82,8 +82,10 @@ func TestSteadyCollectionSendsAFixedNumberOfRequestsPerBroker(t *testing.T) {
 		e.warmUp()
 		f.ResetRequests()
 		e.expect(samples{"lag_exporter_groups": float64(groups + 3)})
-		want := map[kmsg.Key]int{kmsg.Metadata: 2, kmsg.ListGroups: 3, kmsg.OffsetFetch: 3, kmsg.ListOffsets: 6}
-		if got := f.Requests(); !maps.Equal(got, want) {
+		want := map[kmsg.Key]int{kmsg.Metadata: 1, kmsg.ListGroups: 3, kmsg.OffsetFetch: 3, kmsg.ListOffsets: 6}
+		got := f.Requests()
+		delete(got, kmsg.ApiVersions) // of a new connection
+		if !maps.Equal(got, want) {
 			t.Errorf("%d groups: requests = %v, want %v", groups, got, want)
 		}
 	}
@@ -289,7 +291,7 @@ func TestOldAndLimitedBrokers(t *testing.T) {
 			_, err := kadm.NewClient(f.Kafka).DeleteGroups(t.Context(), "g1", "g2")
 			f.Must(err)
 			if e.expect(samples{"up g1": absent, "up g2": absent}); e.log.String() != "" {
-				t.Errorf("logged: %s", &e.log)
+				t.Errorf("logged: %s", e.log)
 			}
 		})
 	}

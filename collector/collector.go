@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -11,16 +12,21 @@ import (
 )
 
 const (
-	// DefaultTimeout is the time for a collection whose caller names none.
+	// DefaultTimeout is the least time for a collection whose caller names none.
 	DefaultTimeout = 10 * time.Second
+	// How long the time-out that a scrape announced is remembered.
+	announcementKept = 10 * time.Minute
 	// How old a snapshot may be for a reader other than Prometheus.
 	freshFor = 5 * time.Second
 )
 
 // Options says what is exposed, and how history is kept up between scrapes.
 type Options struct {
-	// Interval is the longest gap between collections when no scrape comes.
+	// Interval is the gap between collections when no scrape comes.
 	Interval time.Duration
+	// Timeout is the time for a collection whose caller names none. If it is 0, that
+	// is [DefaultTimeout] or, except for a scrape, the longest that a recent one announced.
+	Timeout time.Duration
 	// Gatherer holds the metrics of the process itself. It may be nil.
 	Gatherer prometheus.Gatherer
 	// Owners adds kafka_consumer_group_owner_info.
@@ -35,22 +41,30 @@ type Options struct {
 type Collector struct {
 	life       context.Context
 	compressor compressor
+	streaming  chan struct{} // holds a token for each scrape that is encoded as it is sent
 
 	mu       sync.Mutex
 	options  Options
 	clusters []*Cluster
-	running  *collection // may be joined
-	ended    time.Time   // of the last collection, or when the collector was made
-	valid    bool        // no reload or change of a filter has come since the last collection
+	running  map[time.Duration]*result // by time-out; they may be joined
+	ended    time.Time                 // of the last collection that was not hurried, or when the collector was made
+	grace    time.Duration             // how late the next scrape may be, if a scrape asked for that collection
+	valid    bool                      // no reload or change of a filter has come since the last collection
+
+	announced   time.Duration // the longest time-out of a recent scrape
+	announcedAt time.Time
 }
 
-// collection is one run over all clusters. It outlives any one caller.
-type collection struct {
+// result is a snapshot of each cluster, for all callers with one time-out. It outlives any one of them.
+type result struct {
 	clusters []*Cluster
 	options  Options
+	timeout  time.Duration
 
-	done      chan struct{}
-	snapshots []*lag.Snapshot // set before done is closed
+	done chan struct{}
+	// Set before done is closed:
+	snapshots []*lag.Snapshot
+	at        time.Time
 
 	scrapes int // that are not yet encoded; guarded by Collector.mu
 	bodies  bodies
@@ -58,7 +72,10 @@ type collection struct {
 
 // New returns a collector whose collections end when ctx does.
 func New(ctx context.Context, options Options, clusters []*Cluster) *Collector {
-	return &Collector{life: ctx, options: options, clusters: clusters, ended: time.Now()}
+	return &Collector{
+		life: ctx, streaming: make(chan struct{}, mostStreaming),
+		options: options, clusters: clusters, running: map[time.Duration]*result{}, ended: time.Now(),
+	}
 }
 
 // Replace swaps the options and clusters for the next collection on. Closing
@@ -66,15 +83,20 @@ func New(ctx context.Context, options Options, clusters []*Cluster) *Collector {
 func (c *Collector) Replace(options Options, clusters []*Cluster) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.options, c.clusters, c.running, c.valid = options, clusters, nil, false
+	c.options, c.clusters, c.valid = options, clusters, false
+	clear(c.running)
 }
 
-// Invalidate makes the next caller start a new collection. Call it when a
-// cluster's filter has changed what it lets through.
+// Invalidate makes the next caller get a new snapshot. Call it when a cluster's
+// filter has changed what it lets through.
 func (c *Collector) Invalidate() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.running, c.valid = nil, false
+	c.valid = false
+	clear(c.running)
+	for _, cluster := range c.clusters {
+		cluster.filterChanged()
+	}
 }
 
 // Clusters returns the clusters, in the order of their snapshots.
@@ -89,12 +111,12 @@ func (c *Collector) Clusters() []*Cluster {
 func (c *Collector) Snapshots(ctx context.Context) ([]*lag.Snapshot, error) {
 	c.mu.Lock()
 	if c.valid && time.Since(c.ended) <= min(freshFor, c.options.Interval) {
-		if last := lastSnapshots(c.clusters); len(last) == len(c.clusters) {
+		if last, hurried := lastSnapshots(c.clusters); len(last) == len(c.clusters) && !hurried {
 			c.mu.Unlock()
 			return last, nil
 		}
 	}
-	run := c.join(DefaultTimeout)
+	run := c.join(c.ownTimeout())
 	c.mu.Unlock()
 	select {
 	case <-run.done:
@@ -105,14 +127,13 @@ func (c *Collector) Snapshots(ctx context.Context) ([]*lag.Snapshot, error) {
 }
 
 // lastSnapshots returns the last snapshot of each cluster that has a recent one.
-func lastSnapshots(clusters []*Cluster) []*lag.Snapshot {
-	var last []*lag.Snapshot
+func lastSnapshots(clusters []*Cluster) (last []*lag.Snapshot, hurried bool) {
 	for _, cluster := range clusters {
-		if s := cluster.lastSnapshot(); s != nil {
-			last = append(last, s)
+		if p := cluster.lastPublished(); p.Snapshot != nil {
+			last, hurried = append(last, p.Snapshot), hurried || p.hurried
 		}
 	}
-	return last
+	return last, hurried
 }
 
 // Run collects whenever there has been no collection for [Options.Interval], so
@@ -120,11 +141,10 @@ func lastSnapshots(clusters []*Cluster) []*lag.Snapshot {
 func (c *Collector) Run() {
 	for {
 		c.mu.Lock()
-		wait := c.options.Interval
-		if due := wait - time.Since(c.ended); due > 0 {
-			wait = due
-		} else {
-			c.join(DefaultTimeout)
+		wait := time.Until(c.ended.Add(c.options.Interval + c.grace))
+		if wait <= 0 {
+			c.join(c.ownTimeout())
+			wait = c.options.Interval
 		}
 		c.mu.Unlock()
 		select {
@@ -135,39 +155,85 @@ func (c *Collector) Run() {
 	}
 }
 
-// join returns the collection under way, or starts one. It needs c.mu.
-func (c *Collector) join(timeout time.Duration) *collection {
-	if c.running == nil {
-		c.running = &collection{clusters: c.clusters, options: c.options, done: make(chan struct{})}
-		go c.collect(c.running, timeout)
+// announce notes the time-out of a scrape. It needs c.mu, as do the next three methods.
+func (c *Collector) announce(timeout time.Duration) {
+	if timeout >= c.longestAnnounced() {
+		c.announced, c.announcedAt = timeout, time.Now()
 	}
-	return c.running
+}
+
+func (c *Collector) longestAnnounced() time.Duration {
+	if time.Since(c.announcedAt) > announcementKept {
+		return 0
+	}
+	return c.announced
+}
+
+func (c *Collector) ownTimeout() time.Duration {
+	return cmp.Or(c.options.Timeout, max(DefaultTimeout, c.longestAnnounced()))
+}
+
+// margin returns the part of a time-out that is kept for the way back.
+func margin(timeout time.Duration) time.Duration { return min(timeout/5, time.Second) }
+
+// join returns the result that callers with this time-out wait for, or starts one.
+func (c *Collector) join(timeout time.Duration) *result {
+	if run := c.running[timeout]; run != nil {
+		return run
+	}
+	run := &result{clusters: c.clusters, options: c.options, timeout: timeout, done: make(chan struct{})}
+	c.running[timeout] = run
+	own, longest := c.ownTimeout(), c.longestAnnounced()
+	go func() {
+		// On a large cluster, making and encoding the snapshot takes time of its own.
+		snapshots, hurried := eachCluster(run.clusters, func(cluster *Cluster) published {
+			cluster.kafka.SetTimeout(max(own, longest))
+			work := min(time.Duration(cluster.concluding.Load()+c.compressor.took.Load()), timeout/2)
+			return cluster.collect(c.life, timeout-margin(timeout)-work, timeout < own)
+		})
+		c.finish(run, snapshots, hurried)
+	}()
+	return run
+}
+
+func (c *Collector) finish(run *result, snapshots []*lag.Snapshot, hurried bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	run.snapshots, run.at = snapshots, time.Now()
+	close(run.done)
+	if c.running[run.timeout] != run { // it was replaced
+		return
+	}
+	if !hurried {
+		// Without the grace, the timer would double scrapes that come at its own interval.
+		if c.ended, c.grace, c.valid = run.at, 0, true; run.scrapes > 0 {
+			c.grace = c.options.Interval / 10
+		}
+	}
+	if run.scrapes == 0 { // otherwise new scrapes may join until one is encoded
+		delete(c.running, run.timeout)
+	}
 }
 
 // Collect returns a fresh snapshot of each cluster, side by side and within timeout.
 func Collect(ctx context.Context, clusters []*Cluster, timeout time.Duration) []*lag.Snapshot {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	snapshots := make([]*lag.Snapshot, len(clusters))
-	var all sync.WaitGroup
-	for i, cluster := range clusters {
-		all.Go(func() { snapshots[i] = cluster.collect(ctx) })
-	}
-	all.Wait()
+	snapshots, _ := eachCluster(clusters, func(cluster *Cluster) published {
+		cluster.kafka.SetTimeout(timeout)
+		return cluster.collect(ctx, timeout, false)
+	})
 	return snapshots
 }
 
-func (c *Collector) collect(run *collection, timeout time.Duration) {
-	snapshots := Collect(c.life, run.clusters, timeout)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	run.snapshots = snapshots
-	close(run.done)
-	if c.running != run { // it was replaced
-		return
+func eachCluster(clusters []*Cluster, collect func(*Cluster) published) (snapshots []*lag.Snapshot, hurried bool) {
+	answers := make([]published, len(clusters))
+	var all sync.WaitGroup
+	for i, cluster := range clusters {
+		all.Go(func() { answers[i] = collect(cluster) })
 	}
-	c.ended, c.valid = time.Now(), true
-	if run.scrapes == 0 { // otherwise new scrapes may join until one is encoded
-		c.running = nil
+	all.Wait()
+	snapshots = make([]*lag.Snapshot, len(clusters))
+	for i, p := range answers {
+		snapshots[i], hurried = p.Snapshot, hurried || p.hurried
 	}
+	return snapshots, hurried
 }

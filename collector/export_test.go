@@ -11,6 +11,6 @@ import (
 // Exposition returns /metrics for a snapshot.
 func Exposition(s *lag.Snapshot, options Options) (string, error) {
 	var text strings.Builder
-	err := (&collection{snapshots: []*lag.Snapshot{s}, options: options}).expose(&text, expfmt.NewFormat(expfmt.TypeTextPlain))
+	err := (&result{snapshots: []*lag.Snapshot{s}, options: options}).expose(&text, expfmt.NewFormat(expfmt.TypeTextPlain))
 	return text.String(), err
 }

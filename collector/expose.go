@@ -35,7 +35,7 @@ type part struct {
 var errEncoding = errors.New("cannot encode")
 
 // expose writes the collection's snapshots, and then the exporter's own metrics.
-func (run *collection) expose(w io.Writer, format expfmt.Format) error {
+func (run *result) expose(w io.Writer, format expfmt.Format) error {
 	err := writeParts(w, format, partsOf(run.options.families(), run.views()))
 	if err == nil {
 		err = run.writeOwn(w, format)
@@ -46,22 +46,23 @@ func (run *collection) expose(w io.Writer, format expfmt.Format) error {
 	return err
 }
 
-func (run *collection) views() []View {
+func (run *result) views() []View {
 	views := make([]View, len(run.snapshots))
 	for i, s := range run.snapshots {
 		views[i] = newView(s, run.options.MaxPositions)
+		views[i].age = max(run.at.Sub(s.At.Time()), 0)
 	}
 	return views
 }
 
 // report counts and logs an error that belongs to no one cluster with those of the first.
-func (run *collection) report(subject string, err error) {
+func (run *result) report(subject string, err error) {
 	if len(run.clusters) > 0 {
 		run.clusters[0].errors.add(fromMetrics, subject, err)
 	}
 }
 
-func (run *collection) writeOwn(w io.Writer, format expfmt.Format) error {
+func (run *result) writeOwn(w io.Writer, format expfmt.Format) error {
 	var gatherers prometheus.Gatherers
 	if run.options.Gatherer != nil {
 		gatherers = append(gatherers, run.options.Gatherer)

@@ -14,7 +14,7 @@ import (
 )
 
 // largeCollection has 100,000 dated positions.
-func largeCollection() *collection {
+func largeCollection() *result {
 	rng, tracker := rand.New(rand.NewPCG(1, 1)), lag.NewTracker(lag.Policy{})
 	readers := make([]lag.Reader, 2500)
 	for i := range readers {
@@ -35,7 +35,7 @@ func largeCollection() *collection {
 		}
 		tracker.Observe(now, readers, logs)
 	}
-	return &collection{snapshots: []*lag.Snapshot{tracker.Advance()}}
+	return &result{snapshots: []*lag.Snapshot{tracker.Advance()}}
 }
 
 func BenchmarkExpose(b *testing.B) {

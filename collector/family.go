@@ -1,7 +1,11 @@
 package collector
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"strconv"
+	"strings"
+	"time"
 
 	"lag_exporter/lag"
 )
@@ -27,6 +31,8 @@ type Series struct {
 	emit    func(value float64, labels []Label) // must not keep labels
 	common  []Label                             // the labels of every series, with room for more
 	numbers []string                            // partition numbers as text
+
+	lastLong, lastShort string // the last value that was shortened
 }
 
 // collect emits the series of a family for these groups, or for the cluster.
@@ -49,9 +55,28 @@ func (s *Series) Add(value float64, labels ...Label) {
 	if value >= 0 {
 		n := len(s.common)
 		s.common = append(s.common, labels...)
+		for i := range labels {
+			if l := &s.common[n+i]; len(l.Value) > longestValue {
+				l.Value = s.shorten(l.Value)
+			}
+		}
 		s.emit(value, s.common)
 		s.common = s.common[:n]
 	}
+}
+
+// longestValue is the most bytes in a label's value. A client may choose ids of
+// 32 KiB, and each would be repeated in thousands of series.
+const longestValue = 2048
+
+// shorten cuts a value, and ends it with a hash that keeps it apart from others.
+func (s *Series) shorten(value string) string {
+	if value != s.lastLong {
+		sum := sha256.Sum256([]byte(value))
+		end := fmt.Sprintf("...%x", sum[:16])
+		s.lastLong, s.lastShort = value, strings.ToValidUTF8(value[:longestValue-len(end)], "")+end
+	}
+	return s.lastShort
 }
 
 // numbersKept bounds the table of partition numbers.
@@ -71,6 +96,7 @@ func (s *Series) Partition(id int32) Label {
 // View is a snapshot as it is exposed.
 type View struct {
 	*lag.Snapshot
+	age       time.Duration // of the snapshot, when the scrape got it
 	overLimit map[*lag.Group]bool
 }
 

@@ -1,7 +1,6 @@
 package collector
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -15,45 +14,6 @@ import (
 )
 
 func total(group string) string { return "SumOffsetLag " + group + " orders" }
-
-func TestUnwellBrokerCostsOnlyItsOwnDataAndHeals(t *testing.T) {
-	for name, strike := range map[string]func(*testcluster.Cluster, int32){"hangs": (*testcluster.Cluster).Hang, "refuses": (*testcluster.Cluster).Refuse} {
-		for ill := range int32(3) {
-			t.Run(fmt.Sprint("broker ", ill, " ", name), func(t *testing.T) {
-				t.Parallel()
-				f, groups := orders(t, testcluster.Config{})
-				well := (ill + 1) % 3
-				e := watch(t, f)
-				e.warmUp()
-				strike(f.Cluster, ill)
-				f.Produce("orders", well, 100)
-				during := samples{
-					fmt.Sprint("lag_exporter_broker_up ", ill): 0, fmt.Sprint("lag_exporter_broker_up ", well): 1, "lag_exporter_cluster_up": 1,
-					"up " + groups[ill]: 0, total(groups[ill]): absent,
-					total(groups[well]): 118, "partition_conditions stale_end " + groups[well] + " orders": 1,
-				}
-				e.timeout = "6"
-				e.expect(during)
-
-				// Once it is known to hang, a scrape does not wait for its share of this.
-				e.timeout = "120"
-				began := time.Now()
-				for range 3 {
-					e.expect(during)
-				}
-				if took := time.Since(began); took > 30*time.Second {
-					t.Errorf("later scrapes took %v", took)
-				}
-				if n := strings.Count(e.log.String(), fmt.Sprintf(`what="broker %d"`, ill)); n != 1 {
-					t.Errorf("logged %d times: %s", n, &e.log)
-				}
-
-				f.Heal(ill)
-				e.await(samples{total(groups[ill]): 118, fmt.Sprint("lag_exporter_broker_up ", ill): 1, "partition_conditions stale_end " + groups[well] + " orders": absent})
-			})
-		}
-	}
-}
 
 func TestClusterThatIsDownIsReportedAndRecovers(t *testing.T) {
 	f := oneTopic(t, testcluster.Config{}, 1)
@@ -128,7 +88,7 @@ func TestGroupListedTwiceIsExportedOnceAndOtherProtocolsNotAtAll(t *testing.T) {
 		kmsg.ListGroupsResponseGroup{Group: "schema-registry", ProtocolType: "sr", GroupState: "Stable"})
 	e := watch(t, f)
 	if e.expect(samples{total(groups[0]): 18, "lag_exporter_groups": 1}); e.log.String() != "" {
-		t.Errorf("logged: %s", &e.log)
+		t.Errorf("logged: %s", e.log)
 	}
 }
 
@@ -188,29 +148,6 @@ func TestSearchThatHangsDoesNotHoldBackOffsetLag(t *testing.T) {
 	}
 	close(release)
 	e.await(samples{"partition_conditions time_unknown g t": absent})
-}
-
-func TestBrokerThatHangsFromTheStartCostsOnlyItsOwnData(t *testing.T) {
-	f, groups := orders(t, testcluster.Config{})
-	f.Hang(0) // the first seed
-	e := watch(t, f)
-	e.timeout = "6"
-	e.expect(samples{
-		"lag_exporter_cluster_up": 1, "lag_exporter_broker_up 0": 0, "OffsetLag " + groups[1] + " 1 orders": 6,
-		total(groups[1]): absent, "partition_conditions unknown_end " + groups[1] + " orders": 1,
-	})
-	f.Heal(0)
-	e.await(samples{total(groups[0]): 18, total(groups[1]): 18})
-}
-
-func TestScrapeWithNoTimeToAskLeavesNoHarm(t *testing.T) {
-	f, groups := orders(t, testcluster.Config{RoundTrip: 20 * time.Millisecond})
-	e := watch(t, f)
-	e.warmUp()
-	e.timeout = "0.02"
-	e.scrape()
-	e.timeout = "30"
-	e.await(samples{total(groups[0]): 18, total(groups[1]): 18, total(groups[2]): 18})
 }
 
 func TestOnlyReadingRequestsAreSentAndNoneNamesAPartitionOfAGroup(t *testing.T) {
@@ -297,34 +234,4 @@ func TestBrokerThatKnowsNothingYetIsNotBelieved(t *testing.T) {
 		return &kmsg.MetadataResponse{Version: req.GetVersion(), Topics: []kmsg.MetadataResponseTopic{unknown}}, nil, f.Fake.CurrentNode() == starting
 	})
 	e.expect(samples{total(groups[0]): 18, "partition_conditions missing_topic " + groups[0] + " orders": absent})
-}
-
-func TestBrokerThatHangsOnOneKindOfRequestIsNotWaitedForAgain(t *testing.T) {
-	for _, key := range []kmsg.Key{kmsg.ListOffsets, kmsg.OffsetFetch} {
-		t.Run(key.Name(), func(t *testing.T) {
-			t.Parallel()
-			f, groups := orders(t, testcluster.Config{})
-			e := watch(t, f)
-			e.warmUp()
-			release := make(chan struct{})
-			f.Fake.ControlKey(key.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-				if f.Fake.KeepControl(); f.Fake.CurrentNode() == 0 {
-					f.Fake.SleepControl(func() { <-release })
-				}
-				return nil, nil, false
-			})
-			// Requests behind the one that hangs time out too, a kind each scrape.
-			e.timeout = "3"
-			for range 3 {
-				e.scrape()
-			}
-			e.timeout = "120"
-			began := time.Now()
-			if e.expect(samples{total(groups[1]): 18}); time.Since(began) > 20*time.Second {
-				t.Errorf("a later scrape took %v", time.Since(began))
-			}
-			close(release)
-			e.await(samples{total(groups[0]): 18, "lag_exporter_broker_up 0": 1, "partition_conditions stale_end " + groups[0] + " orders": absent})
-		})
-	}
 }

@@ -17,6 +17,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"lag_exporter/internal/testcluster"
 	"lag_exporter/kafka"
@@ -26,7 +27,7 @@ import (
 type exporter struct {
 	*Collector
 	t       *testing.T
-	log     logBuffer
+	log     *logBuffer
 	timeout string // the scrape's, in seconds
 }
 
@@ -48,12 +49,13 @@ func (b *logBuffer) String() string {
 }
 
 func watch(t *testing.T, f *testcluster.Fixture, changes ...func(*ClusterConfig, *Options)) *exporter {
-	return watchServers(t, f.Addrs(), changes...)
+	dial := func(c *ClusterConfig, _ *Options) { c.Kafka.Options = append(c.Kafka.Options, kgo.Dialer(f.Dial)) }
+	return watchServers(t, f.Addrs(), append(changes, dial)...)
 }
 
 func watchServers(t *testing.T, servers []string, changes ...func(*ClusterConfig, *Options)) *exporter {
-	e := &exporter{t: t, timeout: "30"}
-	config := ClusterConfig{Kafka: kafka.Config{Servers: servers}, MaxLookups: 20_000, Logger: slog.New(slog.NewTextHandler(&e.log, nil))}
+	e := &exporter{t: t, log: new(logBuffer), timeout: "30"}
+	config := ClusterConfig{Kafka: kafka.Config{Servers: servers}, MaxLookups: 20_000, Logger: slog.New(slog.NewTextHandler(e.log, nil))}
 	options := Options{Interval: time.Minute}
 	for _, change := range changes {
 		change(&config, &options)
@@ -139,7 +141,7 @@ func (e *exporter) expect(want samples) samples {
 	e.t.Helper()
 	got := e.scrape()
 	if d := got.differences(want); d != "" {
-		e.t.Fatalf("%s\n%s", d, &e.log)
+		e.t.Fatalf("%s\n%s", d, e.log)
 	}
 	return got
 }
@@ -154,7 +156,7 @@ func (e *exporter) await(want samples) samples {
 			return got
 		}
 		if time.Now().After(deadline) {
-			e.t.Fatalf("%s\n%s", d, &e.log)
+			e.t.Fatalf("%s\n%s", d, e.log)
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"lag_exporter/kafka"
 	"lag_exporter/lag"
 )
 
@@ -31,8 +30,6 @@ const (
 type followUps struct {
 	cluster    *Cluster
 	maxLookups int
-	life       context.Context
-	cancel     context.CancelFunc
 
 	lookupsLeft, bytesLeft atomic.Int64
 	queues                 map[int32]*brokerQueue
@@ -48,12 +45,8 @@ type brokerQueue struct {
 }
 
 func newFollowUps(c *Cluster, maxLookups int) *followUps {
-	f := &followUps{cluster: c, maxLookups: maxLookups, queues: map[int32]*brokerQueue{}}
-	f.life, f.cancel = context.WithCancel(context.Background())
-	return f
+	return &followUps{cluster: c, maxLookups: maxLookups, queues: map[int32]*brokerQueue{}}
 }
-
-func (f *followUps) close() { f.cancel() }
 
 // run starts the pending follow-ups, and waits briefly for them.
 func (f *followUps) run(ctx context.Context) {
@@ -70,8 +63,6 @@ func (f *followUps) run(ctx context.Context) {
 	}
 	f.start(&f.retentions, &awaited, "topic retention", f.askRetentions)
 
-	ctx, cancel := kafka.WithBudget(ctx, 0.5)
-	defer cancel()
 	answered := make(chan struct{})
 	go func() {
 		awaited.Wait()
@@ -91,12 +82,12 @@ func (f *followUps) start(queue *brokerQueue, awaited *sync.WaitGroup, subject s
 	}
 	run := func() {
 		defer queue.busy.Store(false)
-		ctx, cancel := context.WithTimeout(f.life, followUpTimeout)
+		ctx, cancel := context.WithTimeout(f.cluster.life, followUpTimeout)
 		defer cancel()
 		err := work(ctx)
-		queue.slow = err != nil && lag.ReasonOf(err) == lag.Timeout
+		queue.slow = ctx.Err() != nil
 		// A call that the cluster does not offer costs only its own metrics.
-		if err != nil && f.life.Err() == nil && lag.ReasonOf(err) != lag.Unsupported {
+		if err != nil && f.cluster.life.Err() == nil && lag.ReasonOf(err) != lag.Unsupported {
 			f.cluster.errors.add(fromKafka, subject, err)
 		}
 	}

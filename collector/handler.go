@@ -2,6 +2,7 @@ package collector
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,13 +11,20 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/prometheus/common/expfmt"
 )
 
-const longestTimeout = 2 * time.Minute
+const (
+	// LongestTimeout is the most time that a collection gets.
+	LongestTimeout = 2 * time.Minute
+	// How many uncompressed scrapes may be encoded as they are sent. Each holds its
+	// snapshots for as long as its client takes.
+	mostStreaming = 2
+)
 
 // negotiate gives OpenMetrics only to a client that does not list plain text.
 // Prometheus lists both, and for gauges they say the same, at a quarter less CPU in text.
@@ -35,67 +43,71 @@ func (c *Collector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", string(format))
 	w.Header().Set("Vary", "Accept, Accept-Encoding")
 
-	run, leave := c.scrape(r.Context(), scrapeTimeout(r.Header))
+	run, leave := c.scrape(r.Context(), announcedTimeout(r.Header))
 	if !compressed {
-		// An uncompressed body is twenty times larger, so it is streamed and not kept for other scrapes.
-		leave()
-		if err := run.expose(w, format); errors.Is(err, errEncoding) { // any other error is a client that has gone
-			panic(http.ErrAbortHandler) // so that the client does not take a part of the body for all of it
+		select {
+		case c.streaming <- struct{}{}:
+			defer func() { <-c.streaming }()
+			leave()
+			if err := run.expose(w, format); errors.Is(err, errEncoding) { // any other error is a client that has gone
+				panic(http.ErrAbortHandler) // so that the client does not take a part of the body for all of it
+			}
+			return
+		default: // it holds only the compressed body, which is twenty times smaller
 		}
-		return
 	}
 	body, err := run.bodies.compressed(format, &c.compressor, func(w io.Writer) error { return run.expose(w, format) })
 	leave()
-	if err != nil {
+	switch {
+	case err != nil:
 		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
+	case compressed:
+		w.Header().Set("Content-Encoding", "gzip")
+		w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+		_, _ = w.Write(body)
+	default:
+		plain, _ := gzip.NewReader(bytes.NewReader(body)) // we wrote it
+		_, _ = io.Copy(w, plain)
 	}
-	w.Header().Set("Content-Encoding", "gzip")
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	_, _ = w.Write(body)
 }
 
-// scrape returns a finished collection. Others may join it until leave is called.
-// If it cannot wait that long, it returns the last snapshots that are recent.
-func (c *Collector) scrape(ctx context.Context, timeout time.Duration) (run *collection, leave func()) {
-	margin := min(timeout/5, time.Second) // for encoding and the way back
+// scrape returns a finished result within timeout, which is 0 if the client named
+// none. Others may join the result until leave is called.
+func (c *Collector) scrape(ctx context.Context, timeout time.Duration) (run *result, leave func()) {
 	c.mu.Lock()
-	joined := c.join(timeout - margin)
+	c.announce(timeout)
+	timeout = cmp.Or(timeout, c.options.Timeout, DefaultTimeout)
+	joined := c.join(timeout)
 	joined.scrapes++
 	c.mu.Unlock()
-	var once sync.Once
-	leave = func() {
-		once.Do(func() {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			joined.scrapes--
-			// Once one scrape is answered, no more may join. Otherwise scrapes that
-			// always overlap would get the same old collection for ever.
-			if c.running == joined && joined.snapshots != nil {
-				c.running = nil
-			}
-		})
-	}
+	leave = sync.OnceFunc(func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		joined.scrapes--
+		// Once one scrape is answered, no more may join. Otherwise scrapes that
+		// always overlap would get the same old snapshots for ever.
+		if c.running[timeout] == joined && joined.snapshots != nil {
+			delete(c.running, timeout)
+		}
+	})
 	select {
 	case <-joined.done:
 		return joined, leave
 	case <-ctx.Done():
-	case <-time.After(timeout - margin/2): // it was started with a later deadline
+	case <-time.After(timeout - margin(timeout)/2): // the machine is too busy to keep the deadline
 	}
 	leave()
-	run = &collection{clusters: joined.clusters, options: joined.options}
+	run = &result{clusters: joined.clusters, options: joined.options, at: time.Now()}
 	if ctx.Err() == nil {
-		run.snapshots = lastSnapshots(run.clusters)
+		run.snapshots, _ = lastSnapshots(run.clusters)
 	}
 	return run, leave
 }
 
-func scrapeTimeout(h http.Header) time.Duration {
-	timeout, err := time.ParseDuration(h.Get("X-Prometheus-Scrape-Timeout-Seconds") + "s")
-	if err != nil || timeout <= 0 {
-		return DefaultTimeout
-	}
-	return min(timeout, longestTimeout)
+// announcedTimeout returns the time-out of a scrape, or 0.
+func announcedTimeout(h http.Header) time.Duration {
+	timeout, _ := time.ParseDuration(h.Get("X-Prometheus-Scrape-Timeout-Seconds") + "s")
+	return min(max(timeout, 0), LongestTimeout)
 }
 
 func acceptsGzip(header string) bool {
@@ -135,6 +147,7 @@ type compressor struct {
 	mu       sync.Mutex
 	gzip     *gzip.Writer
 	lastSize int
+	took     atomic.Int64 // how long the last body took; a time.Duration
 }
 
 func (c *compressor) compress(encode func(io.Writer) error) ([]byte, error) {
@@ -147,7 +160,9 @@ func (c *compressor) compress(encode func(io.Writer) error) ([]byte, error) {
 	body := bytes.NewBuffer(make([]byte, 0, c.lastSize+c.lastSize/16))
 	c.gzip.Reset(body)
 	defer c.gzip.Reset(nil)
+	began := time.Now()
 	err := errors.Join(encode(c.gzip), c.gzip.Close())
 	c.lastSize = body.Len()
+	c.took.Store(int64(time.Since(began)))
 	return body.Bytes(), err
 }

@@ -28,13 +28,9 @@ import (
 type crowd struct {
 	groups int
 	gate   chan struct{} // if not nil, Read waits for it to close
-	began  chan struct{} // if not nil, each Read sends on it first
 }
 
 func (c crowd) Read(ctx context.Context) []lag.Reader {
-	if c.began != nil {
-		c.began <- struct{}{}
-	}
 	if c.gate != nil {
 		select {
 		case <-c.gate:
@@ -141,41 +137,6 @@ func TestOverlappingScrapesShareACollectionThatOutlivesItsCaller(t *testing.T) {
 	})
 }
 
-func TestLastSnapshotStandsInOnlyWhileItIsRecent(t *testing.T) {
-	for age, want := range map[time.Duration]float64{maxSnapshotAge / 2: 1, 2 * maxSnapshotAge: absent} {
-		for _, reloaded := range []bool{false, true} {
-			synctest.Test(t, func(t *testing.T) {
-				gate := make(chan struct{}, 1)
-				defer close(gate)
-				e := watchOffline(t, crowd{groups: 1, gate: gate})
-				gate <- struct{}{}
-				e.scrape()
-				time.Sleep(age)
-				go func() { _, _ = e.Snapshots(t.Context()) }()
-				if synctest.Wait(); reloaded {
-					e.Replace(Options{Interval: time.Minute}, e.Clusters())
-				}
-				e.timeout = "1"
-				e.expect(samples{"up g0": want, "lag_exporter_collections_total": 1})
-			})
-		}
-	}
-}
-
-func TestScrapeKeepsItsOwnDeadlineBehindASlowerOne(t *testing.T) {
-	gate := make(chan struct{}, 1)
-	defer close(gate)
-	began := make(chan struct{}, 8)
-	e := watchCrowd(t, crowd{groups: 1, gate: gate, began: began}, time.Minute)
-	gate <- struct{}{}
-	e.scrape()
-	<-began
-	go e.Collector.scrape(t.Context(), time.Minute)
-	<-began
-	e.timeout = "0.2"
-	e.expect(samples{"lag_exporter_collections_total main": 1, "SumOffsetLag main g0 t": 0})
-}
-
 func TestOtherReadersShareARecentSnapshot(t *testing.T) {
 	e := watchCrowd(t, crowd{groups: 1}, time.Minute)
 	for range 100 {
@@ -186,22 +147,9 @@ func TestOtherReadersShareARecentSnapshot(t *testing.T) {
 	e.expect(samples{"lag_exporter_collections_total main": 2})
 }
 
-func TestTimerCollectsOnlyWhenNoScrapeHasCome(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		e := watchOffline(t, crowd{})
-		go e.Run()
-		for i := range 5 {
-			time.Sleep(50 * time.Second)
-			e.expect(samples{"lag_exporter_collections_total": float64(i + 1)})
-		}
-		time.Sleep(time.Hour + time.Second)
-		e.expect(samples{"lag_exporter_collections_total": 5 + 60 + 1})
-	})
-}
-
 func TestScrapeHeaders(t *testing.T) {
-	for value, want := range map[string]time.Duration{"": DefaultTimeout, "2.5": 2500 * time.Millisecond, "-1": DefaultTimeout, "NaN": DefaultTimeout, "9999": longestTimeout} {
-		if got := scrapeTimeout(http.Header{"X-Prometheus-Scrape-Timeout-Seconds": {value}}); got != want {
+	for value, want := range map[string]time.Duration{"": 0, "2.5": 2500 * time.Millisecond, "-1": 0, "NaN": 0, "9999": LongestTimeout} {
+		if got := announcedTimeout(http.Header{"X-Prometheus-Scrape-Timeout-Seconds": {value}}); got != want {
 			t.Errorf("timeout %q = %v, want %v", value, got, want)
 		}
 	}
@@ -209,25 +157,5 @@ func TestScrapeHeaders(t *testing.T) {
 		if got := acceptsGzip(value); got != want {
 			t.Errorf("acceptsGzip(%q) = %v", value, got)
 		}
-	}
-}
-
-func TestScrapeAfterAReloadDoesNotTakeASlowClusterForDead(t *testing.T) {
-	gate := make(chan struct{}, 1)
-	began := make(chan struct{}, 8)
-	e := watchCrowd(t, crowd{groups: 1, gate: gate, began: began}, time.Minute)
-	gate <- struct{}{}
-	e.scrape()
-	<-began
-	go e.Collector.scrape(t.Context(), time.Minute)
-	<-began
-	e.Replace(Options{Interval: time.Minute}, e.Clusters())
-	healthy := samples{"lag_exporter_cluster_up main": 1, "SumOffsetLag main g0 t": 0}
-	e.timeout = "0.3"
-	e.expect(healthy)
-	close(gate)
-	e.timeout = "30"
-	if e.expect(healthy); e.log.String() != "" {
-		t.Errorf("logged: %s", &e.log)
 	}
 }

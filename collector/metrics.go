@@ -94,6 +94,10 @@ var families = []Family{
 	},
 	{Name: "lag_exporter_broker_up", Help: "1 if this broker answered, else 0.", Cluster: addBrokers},
 	{
+		Name: "lag_exporter_snapshot_age_seconds", Help: "Age of the data in this scrape. Near 0 unless the scrape had too little time to read any.",
+		Cluster: func(s *Series, v *View) { s.Add(v.age.Truncate(time.Millisecond).Seconds()) },
+	},
+	{
 		Name: "lag_exporter_groups_over_series_limit", Help: "Groups that have only totals because of --metrics.max-positions.",
 		Cluster: func(s *Series, v *View) { s.Add(float64(len(v.overLimit))) },
 	},

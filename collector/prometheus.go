@@ -10,12 +10,12 @@ func (c *Collector) Describe(chan<- *prometheus.Desc) {}
 // of their own. It runs or joins a collection, and sends what
 // [Collector.ServeHTTP] would write at less cost, except for [Options.Gatherer].
 func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
-	run, leave := c.scrape(c.life, DefaultTimeout)
+	run, leave := c.scrape(c.life, 0)
 	leave()
 	run.send(metrics)
 }
 
-func (run *collection) send(metrics chan<- prometheus.Metric) {
+func (run *result) send(metrics chan<- prometheus.Metric) {
 	views := run.views()
 	for _, family := range run.options.families() {
 		series := Series{emit: func(value float64, labels []Label) {

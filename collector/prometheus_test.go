@@ -68,7 +68,7 @@ func TestFastEncoderEqualsAPedanticRegistry(t *testing.T) {
 			c.Name, c.Sources = name, append(c.Sources, crowd{groups: 60}.config())
 		}).Clusters()...)
 	}
-	run := &collection{clusters: clusters, options: Options{Owners: true}, snapshots: Collect(t.Context(), clusters, longestTimeout)}
+	run := &result{clusters: clusters, options: Options{Owners: true}, snapshots: Collect(t.Context(), clusters, LongestTimeout)}
 	run.snapshots[0].Group("live").Settings = &lag.Settings{Labels: map[string]string{"team": "a"}}
 	for _, c := range clusters {
 		c.Close() // so that no counter moves
@@ -123,7 +123,7 @@ func TestErrorsOfExpositionAreCountedAndLogged(t *testing.T) {
 	})
 	e.scrape()
 	if e.expect(samples{"lag_exporter_errors_total unavailable metrics": 1}); !strings.Contains(e.log.String(), "no /proc") {
-		t.Errorf("logged: %s", &e.log)
+		t.Errorf("logged: %s", e.log)
 	}
 
 	nameless := Family{Cluster: func(s *Series, _ *View) { s.Add(1) }}

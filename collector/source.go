@@ -11,7 +11,8 @@ import (
 
 // Source gives positions that Kafka does not hold.
 type Source interface {
-	// Read returns by the end of ctx. Calls do not overlap.
+	// Read returns what it has by the end of ctx, which may come at any time and says
+	// nothing of the store. Calls do not overlap.
 	Read(ctx context.Context) []lag.Reader
 	Close()
 }
@@ -34,20 +35,15 @@ func CutPrefix(kind lag.Kind, id string) (own string, found bool) {
 }
 
 // readers reads Kafka's groups and all sources side by side.
-func (c *Cluster) readers(ctx context.Context) []lag.Reader {
-	ctx, cancel := kafka.WithBudget(ctx, 0.55)
-	defer cancel()
+func (c *Cluster) readers(ctx context.Context, reading *kafka.Reading) []lag.Reader {
 	others := make([][]lag.Reader, len(c.sources))
 	var sources sync.WaitGroup
 	for i, source := range c.sources {
 		sources.Go(func() { others[i] = source.Read(ctx) })
 	}
-	readers := c.kafka.Groups(ctx)
+	readers := reading.Groups(ctx)
 	sources.Wait()
-	if readers = merge(readers, others); c.config.Filter != nil {
-		return c.config.Filter(readers)
-	}
-	return readers
+	return merge(readers, others)
 }
 
 // merge appends the readers of the sources, and makes their ids unique.

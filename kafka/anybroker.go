@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"lag_exporter/lag"
 )
 
@@ -28,21 +30,23 @@ func (c *Cluster) candidates() []*broker {
 	return all
 }
 
-// hedgeAfter is how long one broker may take before the next is asked as well.
-const hedgeAfter = time.Second
+// hedgeAfter is how much longer than usual a broker may take before the next is asked as well.
+const hedgeAfter = 500 * time.Millisecond
 
 // askAny returns the first answer that any broker gives.
-func askAny[R any](ctx context.Context, c *Cluster, ask func(context.Context, *broker) (R, error)) (R, error) {
-	type result struct {
+func askAny[T any](c *Cluster, api kmsg.Key, work func(context.Context, *conn) (T, error)) (T, error) {
+	var none T
+	waiting := c.candidates()
+	if len(waiting) == 0 {
+		return none, errNoSeeds
+	}
+	type answer struct {
 		from   *broker
-		answer R
+		result T
 		err    error
 	}
-	var none R
-	waiting := c.candidates()
-	results := make(chan result, len(waiting))
-	deadline := deadlineOf(ctx)
-	hedge := time.NewTicker(max(min(hedgeAfter, time.Until(deadline)/4), time.Millisecond))
+	answers := make(chan answer, len(waiting))
+	hedge := time.NewTicker(hedgeAfter + min(2*waiting[0].took(api), hedgeAfter))
 	defer hedge.Stop()
 	var err error
 	for asked := 0; asked > 0 || len(waiting) > 0; {
@@ -50,43 +54,53 @@ func askAny[R any](ctx context.Context, c *Cluster, ask func(context.Context, *b
 			b := waiting[0]
 			waiting, asked = waiting[1:], asked+1
 			go func() {
-				// Cancelling the losers would close connections that others share.
-				ctx, cancel := context.WithDeadline(c.life, deadline)
-				defer cancel()
-				answer, err := ask(ctx, b)
-				results <- result{b, answer, err}
+				result, err := ask(b, api, work).wait(c.life)
+				answers <- answer{b, result, err}
 			}()
 		}
 		select {
 		case <-hedge.C:
-		case r := <-results:
-			if r.err == nil {
+		case a := <-answers:
+			if a.err == nil {
 				c.mu.Lock()
-				c.answered = r.from
+				c.answered = a.from
 				c.mu.Unlock()
-				return r.answer, nil
+				return a.result, nil
 			}
-			// A failed login tells the user more than a broker that is down.
-			if asked--; err == nil || lag.ReasonOf(r.err) == lag.Unauthenticated {
-				err = r.err
-			}
+			asked, err = asked-1, cmp.Or(err, a.err)
 		}
 	}
-	return none, cmp.Or(err, errors.New("no bootstrap broker is known"))
+	return none, cmp.Or(c.refusedLogin(), err)
 }
 
-// defaultTimeout bounds a call whose context has no deadline.
-const defaultTimeout = 10 * time.Second
+var errNoSeeds = errors.New("no bootstrap broker is known")
 
-func deadlineOf(ctx context.Context) time.Time {
-	if deadline, ok := ctx.Deadline(); ok {
-		return deadline
+// startAny runs work, which uses [askAny], as a call.
+func startAny[T any](c *Cluster, api kmsg.Key, work func() (T, error)) *call[T] {
+	return start(func() error {
+		if asked := c.candidates(); len(asked) > 0 {
+			return cmp.Or(c.refusedLogin(), asked[0].late(api))
+		}
+		return &lag.Fault{Reason: lag.Timeout, Err: errors.New("the bootstrap brokers were not found in time")}
+	}, work)
+}
+
+// refusedLogin returns a broker's refusal of our credentials, if there is one. It
+// tells the user more than another broker that is down.
+func (c *Cluster) refusedLogin() error {
+	for _, b := range c.candidates() {
+		if err := b.health(); lag.ReasonOf(err) == lag.Unauthenticated {
+			return err
+		}
 	}
-	return time.Now().Add(defaultTimeout)
+	return nil
 }
 
-// WithBudget returns a context that has this fraction of the time that ctx has left,
-// so that a step that hangs leaves time for the next.
-func WithBudget(ctx context.Context, fraction float64) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, time.Duration(fraction*float64(time.Until(deadlineOf(ctx)))))
+// pause reports whether d passed before ctx ended.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
 }

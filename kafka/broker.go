@@ -2,9 +2,11 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -13,124 +15,188 @@ import (
 )
 
 const (
-	// An unresponsive broker is probed with this time-out until it answers or refuses.
-	probeTimeout = 3 * time.Second
-	// How long a request is waited for if the last request of its API timed out.
-	briefWait = 500 * time.Millisecond
+	// How many calls of one API may wait for a broker. Only callers who keep
+	// giving up on a slow broker reach this.
+	mostCalls = 8
+	// The shortest time between two tries of a call that gets no answer.
+	repeatGap = time.Second
 )
 
-// connRole says what a connection is used for. A broker serves the requests of
-// one connection in order, so work that must not wait gets its own.
-type connRole int
-
-const (
-	scrapeConn     connRole = iota // what a scrape must have
-	listConn                       // listing groups, through kadm
-	metadataConn                   // describing topics while the scrape connection reads groups
-	backgroundConn                 // what may be slow, and says nothing of the broker's health
-)
-
-// broker is the connections to one address, and how it last answered.
+// broker is the connections to one address, and how it answers.
 type broker struct {
 	cluster *Cluster
 	addr    string
-	conns   [backgroundConn + 1]conn
-	listing sync.Mutex // held during a listing, since [noDiscovery] takes one request at a time
+	life    context.Context // ends when the broker is no longer used
+	end     context.CancelFunc
 
-	mu           sync.Mutex
-	err          error             // of the last request that was not in the background
-	unresponsive bool              // requests fail at once until a probe is answered
-	timedOutAPIs map[kmsg.Key]bool // those of which the last request timed out
+	throttledUntil instant
+
+	mu    sync.Mutex
+	idle  []*conn
+	apis  map[kmsg.Key]*apiState
+	tried bool  // a call has ended, with or without an answer
+	err   error // of the last call that ended
+}
+
+// apiState is how a broker answers one API. One that it hangs on does not keep it from the others.
+type apiState struct {
+	calls    int           // under way
+	took     time.Duration // by the last call that was answered
+	silent   error         // set while a call that got no answer is being repeated
+	partSize atomic.Int64  // how many groups one answer can hold; 0 until one has been too large
 }
 
 func newBroker(c *Cluster, addr string) *broker {
-	b := &broker{cluster: c, addr: addr, timedOutAPIs: map[kmsg.Key]bool{}}
-	for role := range b.conns {
-		b.conns[role] = conn{cluster: c, addr: addr, role: connRole(role)}
-	}
+	b := &broker{cluster: c, addr: addr, apis: map[kmsg.Key]*apiState{}}
+	b.life, b.end = context.WithCancel(c.life)
+	context.AfterFunc(b.life, b.closeIdle)
 	return b
 }
 
-func (b *broker) close() {
-	for role := range b.conns {
-		b.conns[role].close()
+// api needs b.mu.
+func (b *broker) api(key kmsg.Key) *apiState {
+	if b.apis[key] == nil {
+		b.apis[key] = &apiState{}
 	}
+	return b.apis[key]
 }
 
-func (b *broker) lastErr() error {
+// ask runs work, which sends requests of one API, on a connection of its own.
+//
+// No caller can cancel it. It fails by the broker's silence alone, and is then
+// repeated on new connections until the broker answers or refuses. Meanwhile the
+// broker is down, and further calls of that API fail at once.
+func ask[T any](b *broker, api kmsg.Key, work func(context.Context, *conn) (T, error)) *call[T] {
+	var result T
+	if err := b.admit(api); err != nil {
+		return finished(result, err)
+	}
+	c := newCall[T](func() error { return b.late(api) })
+	try := func(repeating bool) (again bool, err error) {
+		began := time.Now()
+		err = b.use(api, func(ctx context.Context, conn *conn) (err error) {
+			result, err = work(ctx, conn)
+			return err
+		})
+		return b.record(api, time.Since(began), err, repeating), err
+	}
+	go func() {
+		again, err := try(false)
+		c.finish(result, err)
+		for next := time.Now(); again && pause(b.life, time.Until(next)); {
+			next = time.Now().Add(repeatGap)
+			again, _ = try(true)
+		}
+	}()
+	return c
+}
+
+// admit counts a new call, or says why it is not to be made.
+func (b *broker) admit(api kmsg.Key) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	state := b.api(api)
+	if state.silent != nil {
+		return state.silent
+	}
+	if state.calls == mostCalls {
+		return b.late(api)
+	}
+	state.calls++
+	return nil
+}
+
+// record takes in how a try ended, and reports whether the call is to be repeated.
+// Of several calls that get no answer, the first is.
+func (b *broker) record(api kmsg.Key, took time.Duration, err error, repeating bool) (again bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	state := b.api(api)
+	if repeating {
+		state.silent = nil
+	}
+	switch b.tried = true; {
+	case !brokerFailed(err):
+		b.err, state.took = nil, took
+	case lag.ReasonOf(err) != lag.Timeout:
+		b.err = err
+	case state.silent == nil:
+		state.silent = err
+		return true
+	}
+	state.calls--
+	return false
+}
+
+// use lends work a connection, and ends it if the broker is silent for too long.
+func (b *broker) use(api kmsg.Key, work func(context.Context, *conn) error) error {
+	conn := b.takeConn(api)
+	ctx, cancel := context.WithCancelCause(b.life)
+	defer cancel(nil)
+	go func() {
+		// Each answer, and a longer time-out, put off the end.
+		for left := b.cluster.timeout(); left > 0; left = b.cluster.timeout() - time.Since(conn.silentSince.get()) {
+			if !pause(ctx, left) {
+				return
+			}
+		}
+		cancel(context.DeadlineExceeded)
+	}()
+	err := work(ctx, conn)
+	b.returnConn(conn, err)
+	return err
+}
+
+// Request implements kmsg.Requestor, for requests that may be slow on a healthy
+// broker. They end with ctx, and say nothing of the broker's health.
+func (b *broker) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
+	conn := b.takeConn(kmsg.Key(req.Key()))
+	resp, err := conn.Request(ctx, req)
+	if b.returnConn(conn, err); err != nil && ctx.Err() != nil {
+		return nil, b.late(kmsg.Key(req.Key()))
+	}
+	return resp, err
+}
+
+// late explains why a call has no answer yet.
+func (b *broker) late(api kmsg.Key) error {
+	if time.Since(b.throttledUntil.get()) < b.cluster.timeout() {
+		return &lag.Fault{Reason: lag.Throttled, Err: fmt.Errorf("%s did not answer %s in time, because a client quota holds back our requests", b.addr, api.Name())}
+	}
+	return transportFault(b.addr, api, context.DeadlineExceeded)
+}
+
+// health returns why the broker is down, or nil. One that has been asked is not
+// up before its first answer.
+func (b *broker) health() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, api := range slices.Sorted(maps.Keys(b.apis)) {
+		if state := b.apis[api]; state.silent != nil {
+			return state.silent
+		} else if state.calls > 0 && !b.tried {
+			return b.late(api)
+		}
+	}
 	return b.err
 }
 
-// Request implements kmsg.Requestor, on the scrape connection.
-func (b *broker) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
-	return b.requestOn(ctx, scrapeConn, req)
-}
-
-func (b *broker) requestOn(ctx context.Context, role connRole, req kmsg.Request) (kmsg.Response, error) {
-	send := func(ctx context.Context) (kmsg.Response, error) { return b.conns[role].Request(ctx, req) }
-	if role == backgroundConn {
-		return send(ctx)
-	}
-	return ifResponsive(ctx, b, kmsg.Key(req.Key()), send)
-}
-
-// ifResponsive sends a request unless the broker is known to hang, and takes
-// the outcome as the broker's health.
-func ifResponsive[R any](ctx context.Context, b *broker, api kmsg.Key, send func(context.Context) (R, error)) (R, error) {
-	b.mu.Lock()
-	unresponsive, err, timedOut := b.unresponsive, b.err, b.timedOutAPIs[api]
-	b.mu.Unlock()
-	var resp, none R
-	switch {
-	case unresponsive:
-		return none, err
-	case ctx.Err() != nil: // not this broker's fault
-		return none, &lag.Fault{Reason: lag.Timeout, Err: fmt.Errorf("no time was left to ask %s", b.addr)}
-	case !timedOut:
-		resp, err = send(ctx)
-		b.record(api, err)
-		return resp, err
-	}
-	// The broker answers probes, but may still hang on this API. The caller waits
-	// briefly, and the request goes on without it to find out.
-	answered := make(chan struct{})
-	go func() {
-		defer close(answered)
-		ctx, cancel := context.WithDeadline(b.cluster.life, deadlineOf(ctx))
-		defer cancel()
-		resp, err = send(ctx)
-		b.record(api, err)
-	}()
-	select {
-	case <-answered:
-		return resp, err
-	case <-time.After(briefWait):
-		return none, transportFault(b.addr, api, context.DeadlineExceeded)
-	}
-}
-
-func (b *broker) record(api kmsg.Key, err error) {
+// took returns how long a call of each of these APIs, one after the other, took
+// the last time. An API that is not waited for takes no time.
+func (b *broker) took(apis ...kmsg.Key) (sum time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	timedOut := err != nil && lag.ReasonOf(err) == lag.Timeout
-	b.timedOutAPIs[api] = timedOut
-	if !b.unresponsive && (err == nil || lag.ReasonOf(err) != lag.Unsupported) {
-		if b.err, b.unresponsive = err, timedOut; timedOut {
-			go b.probe()
+	for _, api := range apis {
+		if state := b.api(api); state.silent == nil {
+			sum += state.took
 		}
 	}
+	return sum
 }
 
-func (b *broker) probe() {
-	for silent := true; silent; {
-		ctx, cancel := context.WithTimeout(b.cluster.life, probeTimeout)
-		_, err := (&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}).RequestWith(ctx, &b.conns[scrapeConn])
-		silent = err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded)
-		cancel()
-	}
+// silentOn returns an error while the broker hangs on this API.
+func (b *broker) silentOn(api kmsg.Key) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.unresponsive = false
+	return b.api(api).silent
 }

@@ -2,8 +2,11 @@
 //
 // A [Cluster] asks each broker directly, with one request per kind of fact, so
 // the number of requests grows with brokers alone and a broker that hangs costs
-// only its own data. Nothing fails as a whole: each group and partition comes
-// back with its own result, and other trouble goes to [Config.OnFault].
+// only its own data. Nothing fails as a whole: each group and partition of a
+// [Reading] comes back with its own result, and other trouble is a [Fault].
+//
+// Requests belong to the cluster, not to a caller. A caller's context says only
+// how long that caller waits, so it never cancels a request or marks a broker down.
 //
 // Groups are listed with kadm, over a client for each broker that does not know
 // the others. All other requests are built with kmsg, because kadm would lose
@@ -27,10 +30,13 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
+	"time"
 	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/semaphore"
 
 	"lag_exporter/lag"
 )
@@ -49,15 +55,17 @@ type Config struct {
 	Only []string
 
 	OnRequest func(api string)
-	OnFault   func(subject string, err error)
 }
 
-// Cluster reads one Kafka cluster. A collection calls [Cluster.Groups] and then
-// [Cluster.Logs], and must not overlap another; all else may be called at any time.
+// Cluster reads one Kafka cluster. Only one [Reading] may be in use at a time;
+// all else may be called at any time.
 type Cluster struct {
 	config Config
 	life   context.Context // ends on Close
 	close  context.CancelFunc
+
+	longestSilence atomic.Int64        // a time.Duration
+	aside          *semaphore.Weighted // lets callers outside a reading ask one at a time, so that they cannot crowd it out
 
 	mu       sync.Mutex
 	id       string
@@ -66,12 +74,11 @@ type Cluster struct {
 	byID     map[int32]*broker
 	departed map[int32]bool // no longer listed, but still holding replicas
 	answered *broker        // the last to answer askAny, which tries it first
-	err      error          // why no broker answered
 
-	known     []knownGroup // the groups that the last collection reported
-	wanted    []string     // the topics that it read
-	allTopics bool         // it read all topics, with their replicas
-	begun     *logRead     // the read of those topics that Groups starts and Logs completes
+	// What the last reading left for the next:
+	known    []knownGroup
+	wanted   []string // topics
+	listings map[*broker]*call[*listing]
 }
 
 // New returns a cluster. It does not connect yet.
@@ -79,23 +86,23 @@ func New(config Config) *Cluster {
 	if config.OnRequest == nil {
 		config.OnRequest = func(string) {}
 	}
-	if config.OnFault == nil {
-		config.OnFault = func(string, error) {}
+	c := &Cluster{
+		config: config, seeds: config.Servers, aside: semaphore.NewWeighted(1),
+		byAddr: map[string]*broker{}, departed: map[int32]bool{}, listings: map[*broker]*call[*listing]{},
 	}
-	c := &Cluster{config: config, seeds: config.Servers, byAddr: map[string]*broker{}, departed: map[int32]bool{}}
 	c.life, c.close = context.WithCancel(context.Background())
+	c.SetTimeout(10 * time.Second)
 	return c
 }
 
-// Close ends all connections.
-func (c *Cluster) Close() {
-	c.close()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, b := range c.byAddr {
-		b.close()
-	}
-}
+// SetTimeout sets how long a broker may be silent before it is down; 10 s at first.
+// It should be the longest that any caller waits. Calls under way take it up too.
+func (c *Cluster) SetTimeout(d time.Duration) { c.longestSilence.Store(int64(d)) }
+
+func (c *Cluster) timeout() time.Duration { return time.Duration(c.longestSilence.Load()) }
+
+// Close ends all requests and connections. It does not wait for that.
+func (c *Cluster) Close() { c.close() }
 
 func (c *Cluster) keepGroup(id string) bool {
 	if c.config.Only != nil {
@@ -119,53 +126,50 @@ func (c *Cluster) ID() string {
 
 var errDeparted = &lag.Fault{Reason: lag.Unreachable, Err: errors.New("the broker holds replicas but has left the cluster")}
 
-// Health returns how each broker last answered, and why none did, if so.
-func (c *Cluster) Health() ([]lag.Broker, error) {
+// Brokers returns each broker, and why it is down, if so.
+func (c *Cluster) Brokers() []lag.Broker {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var brokers []lag.Broker
 	for id, b := range c.byID {
-		brokers = append(brokers, lag.Broker{ID: id, Addr: b.addr, Err: cmp.Or(b.lastErr(), c.err)})
+		brokers = append(brokers, lag.Broker{ID: id, Addr: b.addr, Err: b.health()})
 	}
 	for id := range c.departed {
 		brokers = append(brokers, lag.Broker{ID: id, Err: errDeparted})
 	}
 	slices.SortFunc(brokers, func(a, b lag.Broker) int { return cmp.Compare(a.ID, b.ID) })
-	return brokers, c.err
+	return brokers
 }
 
-// connect learns which brokers there are, and describes these topics.
-func (c *Cluster) connect(ctx context.Context, topics []string) (*kmsg.MetadataResponse, error) {
-	resp, err := c.metadata(ctx, topics, scrapeConn)
-	if err != nil && c.config.Resolve != nil {
-		var seeds []string
-		if seeds, err = c.config.Resolve(ctx); err == nil {
-			c.mu.Lock()
-			c.seeds = seeds
-			c.mu.Unlock()
-			resp, err = c.metadata(ctx, topics, scrapeConn)
+// describe learns which brokers there are, and describes these topics; nil means all topics.
+func (c *Cluster) describe(topics []string) *call[*kmsg.MetadataResponse] {
+	return startAny(c, kmsg.Metadata, func() (*kmsg.MetadataResponse, error) {
+		resp, err := c.metadata(topics)
+		if err == nil || c.config.Resolve == nil {
+			return resp, err
 		}
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.err = err
-	return resp, err
+		ctx, cancel := context.WithTimeout(c.life, c.timeout())
+		defer cancel()
+		seeds, err := c.config.Resolve(ctx)
+		if err != nil {
+			return nil, err
+		}
+		c.mu.Lock()
+		c.seeds = seeds
+		c.mu.Unlock()
+		return c.metadata(topics)
+	})
 }
 
 var errStarting = &lag.Fault{Reason: lag.Unavailable, Err: errors.New("the broker is starting and does not know the cluster yet")}
 
-// metadata describes the brokers and these topics; nil means all topics.
-func (c *Cluster) metadata(ctx context.Context, topics []string, role connRole) (*kmsg.MetadataResponse, error) {
+func (c *Cluster) metadata(topics []string) (*kmsg.MetadataResponse, error) {
 	var named []kmsg.MetadataRequestTopic
 	if topics != nil {
-		named = make([]kmsg.MetadataRequestTopic, len(topics))
-		for i := range topics {
-			named[i].Topic = &topics[i]
-		}
+		named = mapped(topics, func(name *string) kmsg.MetadataRequestTopic { return kmsg.MetadataRequestTopic{Topic: name} })
 	}
-	resp, err := askAny(ctx, c, func(ctx context.Context, b *broker) (*kmsg.MetadataResponse, error) {
-		answer, err := b.requestOn(ctx, role, &kmsg.MetadataRequest{Topics: named, AllowAutoTopicCreation: false})
-		resp, _ := answer.(*kmsg.MetadataResponse)
+	resp, err := askAny(c, kmsg.Metadata, func(ctx context.Context, conn *conn) (*kmsg.MetadataResponse, error) {
+		resp, err := (&kmsg.MetadataRequest{Topics: named, AllowAutoTopicCreation: false}).RequestWith(ctx, conn)
 		if err == nil && len(resp.Brokers) == 0 { // it would also call every topic missing
 			return nil, errStarting
 		}
@@ -183,9 +187,8 @@ func (c *Cluster) setBrokers(resp *kmsg.MetadataResponse) {
 	if resp.ClusterID != nil {
 		c.id = *resp.ClusterID
 	}
-	listed := resp.Brokers
-	byID, used := make(map[int32]*broker, len(listed)), map[string]bool{}
-	for _, m := range listed {
+	byID, used := make(map[int32]*broker, len(resp.Brokers)), map[string]bool{}
+	for _, m := range resp.Brokers {
 		b := c.brokerAt(net.JoinHostPort(m.Host, strconv.Itoa(int(m.Port))))
 		byID[m.NodeID], used[b.addr] = b, true
 		delete(c.departed, m.NodeID)
@@ -199,7 +202,7 @@ func (c *Cluster) setBrokers(resp *kmsg.MetadataResponse) {
 	for addr, b := range c.byAddr {
 		if !used[addr] && !slices.Contains(c.seeds, addr) {
 			delete(c.byAddr, addr)
-			go b.close()
+			b.end()
 		}
 	}
 }

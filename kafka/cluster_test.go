@@ -95,14 +95,17 @@ func TestRequestsAndConnectionsGrowWithBrokersAlone(t *testing.T) {
 		for range 5 {
 			f.ResetRequests()
 			clear(counted)
-			wantReadable(t, c.Groups(t.Context()), groups)
+			wantReadable(t, c.Read(false).Groups(t.Context()), groups)
 		}
 		want := map[kmsg.Key]int{kmsg.Metadata: 1, kmsg.ListGroups: brokers, kmsg.OffsetFetch: brokers}
-		if got := f.Requests(); !maps.Equal(got, want) || !maps.Equal(counted, want) {
+		got := f.Requests()
+		delete(got, kmsg.ApiVersions) // of a new connection
+		if !maps.Equal(got, want) || !maps.Equal(counted, want) {
 			t.Errorf("%d brokers got %v, and %v were counted; want %v", brokers, got, counted, want)
 		}
-		if got := int(dials.Load()); got != 2*brokers {
-			t.Errorf("%d connections to %d brokers, want two each", got, brokers)
+		// The metadata takes a third if it overlaps the offsets.
+		if got := int(dials.Load()); got < 2*brokers || got > 3*brokers {
+			t.Errorf("%d connections to %d brokers, want two or three each", got, brokers)
 		}
 	}
 }
@@ -124,40 +127,18 @@ func TestBrokerThatHangsOnListingDelaysNoOther(t *testing.T) {
 		}
 		return nil, nil, false
 	})
-	wantReadable(t, open(t, f, kafka.Config{}).Groups(t.Context()), groups)
-}
-
-func TestBrokerThatIsKnownToHangIsNotAsked(t *testing.T) {
-	t.Parallel()
-	f, groups := groupPerBroker(t, 3)
-	var listings atomic.Int64
-	c := open(t, f, kafka.Config{OnRequest: func(api string) {
-		if api == "ListGroups" {
-			listings.Add(1)
-		}
-	}})
-	f.Hang(2)
-	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
-	defer cancel()
-	wantReadable(t, c.Groups(ctx), groups[:2])
-	listings.Store(0)
-	if wantReadable(t, c.Groups(t.Context()), groups[:2]); listings.Load() != 2 {
-		t.Errorf("%d listings, want 2", listings.Load())
-	}
-	if brokers, err := c.Health(); err != nil || brokers[0].Err != nil || lag.ReasonOf(brokers[2].Err) != lag.Timeout {
-		t.Errorf("health: %v, %v", brokers, err)
-	}
+	wantReadable(t, open(t, f, kafka.Config{}).Read(false).Groups(t.Context()), groups)
 }
 
 func TestListingFollowsBrokersThatRestart(t *testing.T) {
 	f, groups := groupPerBroker(t, 3)
 	c := open(t, f, kafka.Config{})
 	for broker := range int32(3) {
-		c.Groups(t.Context())
+		c.Read(false).Groups(t.Context())
 		f.Refuse(broker)
 		f.Heal(broker)
 		f.ResetRequests()
-		if wantReadable(t, c.Groups(t.Context()), groups); f.Requests()[kmsg.FindCoordinator] > 0 {
+		if wantReadable(t, c.Read(false).Groups(t.Context()), groups); f.Requests()[kmsg.FindCoordinator] > 0 {
 			t.Errorf("the listing missed groups; requests: %v", f.Requests())
 		}
 	}
@@ -166,13 +147,13 @@ func TestListingFollowsBrokersThatRestart(t *testing.T) {
 func TestRefusedListingIsAFaultOfAHealthyBroker(t *testing.T) {
 	for code, want := range map[*kerr.Error]lag.Reason{kerr.CoordinatorLoadInProgress: lag.Unavailable, kerr.ClusterAuthorizationFailed: lag.Denied} {
 		f, groups := groupPerBroker(t, 1)
-		var reasons []lag.Reason
-		c := open(t, f, kafka.Config{OnFault: func(_ string, err error) { reasons = append(reasons, lag.ReasonOf(err)) }})
-		c.Groups(t.Context())
+		c := open(t, f, kafka.Config{})
+		c.Read(false).Groups(t.Context())
 		answer(f, &kmsg.ListGroupsResponse{ErrorCode: code.Code})
-		wantReadable(t, c.Groups(t.Context()), groups) // it is known from before
-		if brokers, _ := c.Health(); brokers[0].Err != nil || !slices.Equal(reasons, []lag.Reason{want}) {
-			t.Errorf("%v: broker %v, faults %v", code, brokers[0], reasons)
+		r := c.Read(false)
+		wantReadable(t, r.Groups(t.Context()), groups) // it is known from before
+		if brokers, faults := c.Brokers(), r.Faults(); brokers[0].Err != nil || len(faults) != 1 || lag.ReasonOf(faults[0].Err) != want {
+			t.Errorf("%v: broker %v, faults %v", code, brokers[0], faults)
 		}
 	}
 }
@@ -181,23 +162,24 @@ func TestDepartedBrokerIsDownUntilItHoldsNoReplica(t *testing.T) {
 	f := testcluster.New(t, testcluster.Config{Brokers: 2})
 	f.CreateTopic("t", 1)
 	c := open(t, f, kafka.Config{})
-	c.Groups(t.Context())
+	c.Read(false).Groups(t.Context())
 	f.Must(f.Fake.RemoveNode(1))
-	c.Groups(t.Context())
+	r := c.Read(false)
+	r.Groups(t.Context())
 
 	f.Refuse(0)
-	c.Logs(t.Context(), []string{"t"})
-	if brokers, _ := c.Health(); len(brokers) != 2 || brokers[1].Err == nil {
+	r.Logs(t.Context(), []string{"t"})
+	if brokers := c.Brokers(); len(brokers) != 2 || brokers[1].Err == nil {
 		t.Errorf("brokers = %v, want 1 down while topics cannot be described", brokers)
 	}
 	f.Heal(0)
-	c.Logs(t.Context(), []string{"t"})
-	if brokers, _ := c.Health(); !slices.Equal(brokers, []lag.Broker{{ID: 0, Addr: f.Addrs()[0]}}) {
+	r.Logs(t.Context(), []string{"t"})
+	if brokers := c.Brokers(); !slices.Equal(brokers, []lag.Broker{{ID: 0, Addr: f.Addrs()[0]}}) {
 		t.Errorf("brokers = %v, want 1 gone", brokers)
 	}
 }
 
-func TestAllLogsDescribesEveryKeptTopic(t *testing.T) {
+func TestReadingOfAllTopicsDescribesEveryKeptTopic(t *testing.T) {
 	f := testcluster.New(t, testcluster.Config{})
 	for _, topic := range []string{"read", "unread", "excluded"} {
 		f.CreateTopic(topic, 2)
@@ -213,8 +195,9 @@ func TestAllLogsDescribesEveryKeptTopic(t *testing.T) {
 		{Name: "unread", Partitions: []lag.PartitionInfo{partition(0, 3), partition(lag.Unknown, lag.Unknown)}},
 	}
 	for range 2 { // the second begins with the topics of the first
-		c.Groups(t.Context())
-		logs, topics := c.AllLogs(t.Context(), []string{"gone", "read"})
+		r := c.Read(true)
+		r.Groups(t.Context())
+		logs, topics := r.Logs(t.Context(), []string{"gone", "read"}), r.Topics()
 		if len(logs) != 2 || !logs[0].Missing || logs[1].Partitions[0].End != 3 || !reflect.DeepEqual(topics, want) {
 			t.Errorf("logs %v\ntopics %v", logs, topics)
 		}
@@ -224,7 +207,7 @@ func TestAllLogsDescribesEveryKeptTopic(t *testing.T) {
 func TestSlowListOfTopicsDelaysNoCollection(t *testing.T) {
 	f, groups := groupPerBroker(t, 1)
 	c := open(t, f, kafka.Config{})
-	c.Groups(t.Context())
+	c.Read(false).Groups(t.Context())
 	asked, release := make(chan struct{}), make(chan struct{})
 	f.Fake.ControlKey(kmsg.Metadata.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		if f.Fake.KeepControl(); req.(*kmsg.MetadataRequest).Topics == nil {
@@ -242,7 +225,7 @@ func TestSlowListOfTopicsDelaysNoCollection(t *testing.T) {
 		}
 	})
 	<-asked
-	wantReadable(t, c.Groups(t.Context()), groups)
+	wantReadable(t, c.Read(false).Groups(t.Context()), groups)
 	close(release)
 	listing.Wait()
 }

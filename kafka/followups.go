@@ -14,8 +14,8 @@ import (
 	"lag_exporter/lag"
 )
 
-// The calls in this file are the follow-up requests of a collection. They use
-// each broker's background connection, so that a slow one delays no log end.
+// The calls in this file are the follow-up requests of a collection. They may
+// be slow on a healthy broker, so they end with their context and never mark it down.
 
 type partitionKey struct {
 	topic     string
@@ -42,13 +42,15 @@ func listEach[Q any](ctx context.Context, c *Cluster, leader int32, isolation in
 	for _, t := range byTopic {
 		topics = append(topics, t...)
 	}
-	return listOffsets(ctx, &b.conns[backgroundConn], isolation, topics, func(topic string, partitions []kmsg.ListOffsetsResponseTopicPartition) {
-		for i := range partitions {
-			if q := byKey[partitionKey{topic, partitions[i].Partition}]; q != nil && partitions[i].ErrorCode == 0 {
-				answer(q, &partitions[i])
+	answers, err := c.listOffsets(ctx, b, isolation, topics)
+	for _, t := range answers {
+		for i := range t.Partitions {
+			if q := byKey[partitionKey{t.Topic, t.Partitions[i].Partition}]; q != nil && t.Partitions[i].ErrorCode == 0 {
+				answer(q, &t.Partitions[i])
 			}
 		}
-	})
+	}
+	return err
 }
 
 // StableOffsets fills in the last stable offsets of a leader's partitions.
@@ -100,7 +102,7 @@ func (c *Cluster) Tails(ctx context.Context, leader int32, questions []lag.Tail)
 		topic := &req.Topics[index[q.Topic]]
 		topic.Partitions = append(topic.Partitions, p)
 	}
-	resp, err := req.RequestWith(ctx, &b.conns[backgroundConn])
+	resp, err := req.RequestWith(ctx, b)
 	if err != nil {
 		return 0, err
 	}
@@ -141,7 +143,7 @@ func (c *Cluster) Retentions(ctx context.Context, topics []string) (map[string]l
 			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: names,
 		})
 	}
-	resp, err := req.RequestWith(ctx, &b.conns[backgroundConn])
+	resp, err := req.RequestWith(ctx, b)
 	if err != nil {
 		return nil, err
 	}

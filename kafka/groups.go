@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"sync"
+	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"golang.org/x/sync/errgroup"
 
 	"lag_exporter/lag"
 )
@@ -31,222 +29,179 @@ func (p protocol) kind() lag.Kind {
 	return [...]lag.Kind{lag.Consumer, lag.Consumer, lag.Consumer, lag.Streams, lag.Share}[p]
 }
 
-type knownGroup struct {
-	id       string
-	protocol protocol
-}
-
-// group is a group whose positions and members are being read.
-type group struct {
-	lag.Reader
-	protocol protocol
-}
-
 const (
 	stateEmpty  = "Empty"
 	stateStable = "Stable"
 	stateDead   = "Dead"
 )
 
-// retryWaits are the pauses before each retry of a request that failed because
-// a leader or coordinator moved.
-var retryWaits = []time.Duration{0, 150 * time.Millisecond}
-
-// pause reports whether d passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
+// group is a group to be read.
+type group struct {
+	id          string
+	state       string // as listed, or empty
+	protocol    protocol
+	coordinator *broker // as last seen; may be nil
 }
+
+func (g group) withoutState() group {
+	g.state = ""
+	return g
+}
+
+// groupResult is what has been read of a group. Its parts belong to calls, and never change.
+type groupResult struct {
+	group
+	offsets
+	membership *membership // nil if it was not asked for
+}
+
+func failed(g group, err error) groupResult { return groupResult{group: g, offsets: offsets{err: err}} }
+
+// knownGroup is a group that the last reading returned.
+type knownGroup struct {
+	group
+	deniedSince lag.Millis // 0 unless it is denied and not listed
+}
+
+// deniedKept is how long a group stays that we may no longer see. That is long
+// enough for an alert. It cannot stay for good, since a broker that denies a
+// group never says that it has been deleted.
+const deniedKept = time.Hour
 
 // Groups returns every consumer group with its positions and members. A group
 // that was there before stays, with an error if need be, until its coordinator
 // says that it is gone.
-func (c *Cluster) Groups(ctx context.Context) []lag.Reader {
-	groups, listed, err := c.listAndRead(ctx)
-	var lost []*group
-	find := func(id string, p protocol) {
-		groups[id] = &group{lag.Reader{ID: id, Err: err}, p}
-		lost = append(lost, groups[id])
-	}
-	for id, g := range groups {
-		if g.Err != nil && lag.ReasonOf(g.Err) != lag.Denied {
-			find(id, g.protocol)
-		}
-	}
-	for _, k := range c.known {
-		if groups[k.id] == nil {
-			find(k.id, k.protocol)
-		}
-	}
-	for _, id := range c.config.Only {
-		if groups[id] == nil && !listed {
-			find(id, unknownProtocol)
-		}
-	}
-	if err == nil {
-		c.findAndRead(ctx, lost)
-	}
-	for _, g := range lost {
-		if g.Err == nil && len(g.Topics) == 0 && len(g.Members) == 0 {
-			delete(groups, g.ID)
+func (r *Reading) Groups(ctx context.Context) []lag.Reader {
+	c := r.cluster
+	var described *kmsg.MetadataResponse
+	described, r.err = r.metadata.wait(ctx)
+	r.faults, r.logs = nil, newLogRead(c, r.allTopics)
+	results, listed := make(map[string]groupResult, len(c.known)), false
+	var notListed map[*broker]error
+	if r.err == nil {
+		r.logs.begin(described)
+		// Named groups need no listing, unless the cluster shows no offsets topic:
+		// asking for a coordinator would then create it.
+		if listed = c.config.Only == nil || !hasOffsetsTopic(described); listed {
+			notListed = r.takeListings(ctx, results)
 		}
 	}
 
-	readers := make([]lag.Reader, 0, len(groups))
+	var lost []group // those that the listing missed or could not read
+	for _, g := range results {
+		if g.err != nil && kerr.IsRetriable(g.err) {
+			lost = append(lost, g.withoutState())
+		}
+	}
+	unlisted := map[string]lag.Millis{} // since when each is denied
+	miss := func(k knownGroup) {
+		if _, ok := results[k.id]; !ok {
+			results[k.id] = failed(k.group, cmp.Or(r.err, notListed[k.coordinator], errNoTimeToFind))
+			unlisted[k.id], lost = k.deniedSince, append(lost, k.group)
+		}
+	}
+	for _, k := range c.known {
+		miss(k)
+	}
+	for _, id := range c.config.Only {
+		if !listed {
+			miss(knownGroup{group: group{id: id}})
+		}
+	}
+	if r.err == nil {
+		c.findAndRead(ctx, lost, results)
+	}
+	for _, g := range lost {
+		if found := results[g.id]; found.err == nil && len(found.topics) == 0 && len(found.reader().Members) == 0 {
+			delete(results, g.id)
+		}
+	}
+	return r.remember(results, unlisted)
+}
+
+func hasOffsetsTopic(described *kmsg.MetadataResponse) bool {
+	return slices.ContainsFunc(described.Topics, func(t kmsg.MetadataResponseTopic) bool {
+		return t.Topic != nil && *t.Topic == offsetsTopic && !isMissing(t)
+	})
+}
+
+// takeListings adds the groups that each broker has listed, with what it has said of them.
+// It returns why the others have not.
+func (r *Reading) takeListings(ctx context.Context, results map[string]groupResult) map[*broker]error {
+	errs := map[*broker]error{}
+	for id, b := range r.cluster.listAll() {
+		l, err := r.cluster.listings[b].wait(ctx)
+		if err == nil {
+			err = l.refusal
+			for _, g := range l.results(ctx) {
+				// Of two brokers that list a group, one is no longer its coordinator.
+				if _, twice := results[g.id]; twice {
+					g.err = codeFault(kerr.NotCoordinator.Code)
+				}
+				results[g.id] = g
+			}
+		}
+		if errs[b] = err; err != nil && b.health() == nil {
+			r.faults = append(r.faults, Fault{OfListing, strconv.Itoa(int(id)), err})
+		}
+	}
+	return errs
+}
+
+// results waits for the positions and members of the listed groups.
+func (l *listing) results(ctx context.Context) []groupResult {
+	offsets, offsetsErr := l.offsets.wait(ctx)
+	members, membersErr := l.members.wait(ctx)
+	results := make([]groupResult, len(l.groups))
+	for i, g := range l.groups {
+		result := &results[i]
+		if result.group, result.err = g, offsetsErr; offsetsErr == nil {
+			result.offsets = offsets[i]
+		}
+		switch {
+		case g.state == stateEmpty:
+		case membersErr != nil:
+			result.membership = &membership{err: membersErr}
+		default:
+			result.membership = &members[i]
+		}
+	}
+	return results
+}
+
+func (g *groupResult) reader() lag.Reader {
+	r := lag.Reader{ID: g.id, Kind: g.protocol.kind(), State: g.state, Described: g.state == stateEmpty, Topics: g.topics, Err: g.err}
+	if m := g.membership; m != nil && m.described {
+		r.State, r.Described, r.Members = m.state, true, m.members
+		r.Rebalancing = len(m.members) > 0 && m.state != stateStable
+	}
+	return r
+}
+
+// remember returns the groups as readers, and keeps them for the next reading.
+func (r *Reading) remember(results map[string]groupResult, unlisted map[string]lag.Millis) []lag.Reader {
+	c, now := r.cluster, lag.MillisOf(time.Now())
+	readers := make([]lag.Reader, 0, len(results))
 	c.known = c.known[:0]
-	for id, g := range groups {
-		g.Kind = g.protocol.kind()
-		g.Rebalancing = len(g.Members) > 0 && g.State != stateStable
-		readers, c.known = append(readers, g.Reader), append(c.known, knownGroup{id, g.protocol})
+	for id, g := range results {
+		known := knownGroup{group: g.withoutState()}
+		if since, ok := unlisted[id]; ok && g.err != nil {
+			if known.deniedSince = since; since == 0 && lag.ReasonOf(g.err) == lag.Denied {
+				known.deniedSince = now
+			}
+		}
+		if known.deniedSince != 0 && now.Sub(known.deniedSince) > deniedKept && c.config.Only == nil {
+			continue
+		}
+		if m := g.membership; m != nil && m.err != nil && g.err == nil {
+			r.faults = append(r.faults, Fault{OfMembers, id, m.err})
+		}
+		readers, c.known = append(readers, g.reader()), append(c.known, known)
 	}
 	return readers
 }
 
-// listAndRead asks each broker for its groups, and then about them.
-func (c *Cluster) listAndRead(ctx context.Context) (groups map[string]*group, listed bool, err error) {
-	ctx, cancel := WithBudget(ctx, 0.75)
-	defer cancel()
-	groups = make(map[string]*group, len(c.known))
-	// Named groups need no listing, unless the cluster shows no offsets topic:
-	// asking for a coordinator would then create it.
-	topics := []string{}
-	if c.config.Only != nil {
-		topics = []string{"__consumer_offsets"}
-	}
-	described, err := c.connect(ctx, topics)
-	if err != nil || c.config.Only != nil && !slices.ContainsFunc(described.Topics, isMissing) {
-		return groups, false, err
-	}
-	var mu sync.Mutex
-	var brokers sync.WaitGroup
-	brokers.Go(func() { c.beginLogs(ctx) })
-	for id, b := range c.brokers() {
-		brokers.Go(func() {
-			own, err := c.list(ctx, b)
-			if err != nil && b.lastErr() == nil { // else the broker's health says it
-				c.config.OnFault(fmt.Sprintf("groups of broker %d", id), err)
-			}
-			var calls sync.WaitGroup
-			calls.Go(func() { c.readMembers(ctx, b, own) })
-			c.readPositions(ctx, b, own)
-			calls.Wait()
-
-			mu.Lock()
-			defer mu.Unlock()
-			for _, g := range own {
-				// Of two brokers that list a group, one is no longer its coordinator.
-				if groups[g.ID] != nil {
-					g.Err = codeFault(kerr.NotCoordinator.Code)
-				}
-				groups[g.ID] = g
-			}
-		})
-	}
-	brokers.Wait()
-	return groups, true, nil
-}
-
-// findAndRead looks up the coordinators of groups that the listing missed or
-// could not read, and reads the groups there.
-func (c *Cluster) findAndRead(ctx context.Context, groups []*group) {
-	failAll(groups, &lag.Fault{Reason: lag.Timeout, Err: errors.New("no time was left to find the group's coordinator")})
-	for _, wait := range retryWaits {
-		if len(groups) == 0 || !pause(ctx, wait) {
-			return
-		}
-		var brokers sync.WaitGroup
-		for id, groups := range c.coordinators(ctx, groups) {
-			brokers.Go(func() {
-				b, err := c.broker(id)
-				if err != nil {
-					failAll(groups, err)
-					return
-				}
-				c.readMembers(ctx, b, groups) // first, since it tells their protocol
-				c.readPositions(ctx, b, groups)
-			})
-		}
-		brokers.Wait()
-		var again []*group
-		for _, g := range groups {
-			if g.Err != nil && kerr.IsRetriable(g.Err) {
-				again = append(again, g)
-			}
-		}
-		groups = again
-	}
-}
-
-func failAll(groups []*group, err error) {
-	for _, g := range groups {
-		g.Err = err
-	}
-}
-
-// idsOf returns the ids to ask for, and a func that finds the group of the ith
-// answer, or nil. Brokers mostly answer in order, which saves building an index.
-func idsOf(groups []*group) ([]string, func(i int, id string) *group) {
-	var byID map[string]*group
-	return mapped(groups, func(g **group) string { return (*g).ID }), func(i int, id string) *group {
-		if i < len(groups) && groups[i].ID == id {
-			return groups[i]
-		}
-		if byID == nil {
-			byID = make(map[string]*group, len(groups))
-			for _, g := range groups {
-				byID[g.ID] = g
-			}
-		}
-		return byID[id]
-	}
-}
-
-// coordinators sorts groups by their coordinator. One that has none gets an error.
-func (c *Cluster) coordinators(ctx context.Context, groups []*group) map[int32][]*group {
-	ids, find := idsOf(groups)
-	found, err := askAny(ctx, c, func(ctx context.Context, b *broker) ([]kmsg.FindCoordinatorResponseCoordinator, error) {
-		resp, err := (&kmsg.FindCoordinatorRequest{CoordinatorKey: ids[0], CoordinatorKeys: ids}).RequestWith(ctx, b)
-		if err != nil {
-			return nil, err
-		}
-		if resp.Version >= 4 {
-			return resp.Coordinators, nil
-		}
-		found := make([]kmsg.FindCoordinatorResponseCoordinator, len(ids))
-		return found, oneByOne(len(ids), func(i int) error {
-			resp, err := (&kmsg.FindCoordinatorRequest{CoordinatorKey: ids[i]}).RequestWith(ctx, b)
-			if err == nil {
-				found[i] = kmsg.FindCoordinatorResponseCoordinator{Key: ids[i], NodeID: resp.NodeID, ErrorCode: resp.ErrorCode}
-			}
-			return err
-		})
-	})
-	failAll(groups, cmp.Or(err, errLeftOut))
-	byBroker := map[int32][]*group{}
-	for i, f := range found {
-		if g := find(i, f.Key); g != nil && errors.Is(g.Err, errLeftOut) { // the first answer for it
-			if g.Err = codeFault(f.ErrorCode); g.Err == nil {
-				byBroker[f.NodeID] = append(byBroker[f.NodeID], g)
-			}
-		}
-	}
-	return byBroker
-}
-
-var errLeftOut error = &lag.Fault{Reason: lag.Unavailable, Err: errors.New("the broker left the group out of its answer")}
-
-// pipelined is how many requests wait on a connection to a broker that cannot batch.
-const pipelined = 64
-
-// oneByOne makes n requests that a newer broker would take as one.
-func oneByOne(n int, request func(i int) error) error {
-	var requests errgroup.Group
-	requests.SetLimit(pipelined)
-	for i := range n {
-		requests.Go(func() error { return request(i) })
-	}
-	return requests.Wait()
-}
+var (
+	errLeftOut      error = &lag.Fault{Reason: lag.Unavailable, Err: errors.New("the broker left the group out of its answer")}
+	errNoTimeToFind error = &lag.Fault{Reason: lag.Timeout, Err: errors.New("no time was left to find the group's coordinator")}
+)

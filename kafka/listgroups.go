@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -13,58 +12,48 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"lag_exporter/lag"
 )
 
-// list returns the groups that b coordinates.
-func (c *Cluster) list(ctx context.Context, b *broker) ([]*group, error) {
-	answer, err := ifResponsive(ctx, b, kmsg.ListGroups, b.listGroups)
-	backing := make([]group, 0, len(answer.groups))
-	groups := make([]*group, 0, len(answer.groups))
-	for _, g := range answer.groups {
-		if p := protocolOf(g); p != unknownProtocol && c.keepGroup(g.Group) {
-			backing = append(backing, group{lag.Reader{ID: g.Group, State: g.State}, p})
-			groups = append(groups, &backing[len(backing)-1])
-		}
-	}
-	return groups, cmp.Or(err, answer.refusal)
-}
-
-// listedGroups is a broker's answer to ListGroups.
-type listedGroups struct {
-	groups  kadm.ListedGroups
+// listing is the groups that a broker coordinates, and the calls that read them.
+type listing struct {
+	groups  []group
 	refusal error // the broker answered, but with an error code
+	offsets *call[[]offsets]
+	members *call[[]membership]
 }
 
-func (b *broker) listGroups(ctx context.Context) (listedGroups, error) {
-	b.listing.Lock()
-	defer b.listing.Unlock()
-	client, err := b.conns[listConn].open()
-	if err != nil {
-		return listedGroups{}, transportFault(b.addr, kmsg.ListGroups, err)
-	}
-	b.cluster.config.OnRequest(kmsg.ListGroups.Name())
-	list := func() (kadm.ListedGroups, error) {
-		groups, err := kadm.NewClient(client).ListGroups(ctx)
+// list asks b for its groups, and then about them.
+func (c *Cluster) list(b *broker) *call[*listing] {
+	return start(func() error { return b.late(kmsg.ListGroups) }, func() (*listing, error) {
+		l, err := ask(b, kmsg.ListGroups, c.listGroups).wait(c.life)
+		if err != nil {
+			return nil, err
+		}
+		l.offsets, l.members = c.askOffsets(b, l.groups), c.askMembers(b, l.groups)
+		return l, nil
+	})
+}
+
+func (c *Cluster) listGroups(ctx context.Context, conn *conn) (*listing, error) {
+	var l listing
+	var listed kadm.ListedGroups
+	err := conn.send(ctx, kmsg.ListGroups, func(client *kgo.Client) (err error) {
+		listed, err = kadm.NewClient(client).ListGroups(ctx)
 		if shards, ok := errors.AsType[*kadm.ShardErrors](err); ok {
 			err = shards.Errs[0].Err // the only one
 		}
-		return groups, err
+		if code, ok := errors.AsType[*kerr.Error](err); ok && !refusedHandshake(err) {
+			l.refusal, err = codeFault(code.Code), nil
+		}
+		return err
+	})
+	l.groups = make([]group, 0, len(listed))
+	for _, g := range listed {
+		if p := protocolOf(g); p != unknownProtocol && c.keepGroup(g.Group) {
+			l.groups = append(l.groups, group{id: g.Group, state: g.State, protocol: p, coordinator: conn.broker})
+		}
 	}
-	groups, err := list()
-	if ctx.Err() == nil && kgo.IsRetryableBrokerErr(err) { // as in conn.Request
-		groups, err = list()
-	}
-	if code, ok := errors.AsType[*kerr.Error](err); ok && !refusedHandshake(err) {
-		return listedGroups{refusal: codeFault(code.Code)}, nil
-	}
-	if err != nil {
-		// The client's attempt to connect outlives ctx, and the next listing would wait for it.
-		b.conns[listConn].reset()
-		return listedGroups{}, transportFault(b.addr, kmsg.ListGroups, cmp.Or(ctx.Err(), err))
-	}
-	return listedGroups{groups: groups}, nil
+	return &l, err
 }
 
 // noDiscovery keeps a client from learning of other brokers. Before each

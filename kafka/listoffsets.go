@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -27,19 +26,12 @@ func addAsk(topics []kmsg.ListOffsetsRequestTopic, topic string, partition int32
 
 const readCommitted = 1
 
-// listOffsets calls answer for each partition in the response.
-func listOffsets(ctx context.Context, b kmsg.Requestor, isolation int8, topics []kmsg.ListOffsetsRequestTopic,
-	answer func(topic string, partitions []kmsg.ListOffsetsResponseTopicPartition),
-) error {
+func (c *Cluster) listOffsets(ctx context.Context, b kmsg.Requestor, isolation int8, topics []kmsg.ListOffsetsRequestTopic) ([]kmsg.ListOffsetsResponseTopic, error) {
 	req := kmsg.NewPtrListOffsetsRequest()
-	req.IsolationLevel, req.Topics = isolation, topics
-	req.TimeoutMillis = int32(max(time.Until(deadlineOf(ctx)).Milliseconds(), 1))
+	req.IsolationLevel, req.Topics, req.TimeoutMillis = isolation, topics, int32(c.timeout().Milliseconds())
 	resp, err := req.RequestWith(ctx, b)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, t := range resp.Topics {
-		answer(t.Topic, t.Partitions)
-	}
-	return nil
+	return resp.Topics, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -13,58 +12,35 @@ import (
 	"lag_exporter/lag"
 )
 
-// beginLogs describes the topics of the last collection and reads their log
-// starts, while the groups are read. Only the ends must wait for the positions.
-func (c *Cluster) beginLogs(ctx context.Context) {
-	c.begun = newLogRead(c, c.allTopics)
-	c.begun.begin(ctx, c.wanted, metadataConn)
-}
-
-// Logs returns the range of each partition of these topics, in their order.
-// It follows [Cluster.Groups], so that no position is newer than its log end.
-func (c *Cluster) Logs(ctx context.Context, topics []string) []lag.Log {
-	return c.finishLogs(ctx, topics, false).results(topics)
-}
-
-func (c *Cluster) finishLogs(ctx context.Context, topics []string, allTopics bool) *logRead {
-	read := c.begun
-	if read == nil || allTopics != c.allTopics {
-		read = newLogRead(c, allTopics)
-	}
-	c.begun, c.wanted, c.allTopics = nil, topics, allTopics
-	if _, down := c.Health(); down == nil {
-		if read.complete(ctx, topics); read.err == nil {
-			c.forgetRetired(read.hosts)
-		}
-	}
-	for _, topic := range topics {
-		if err := read.faults[topic]; err != nil {
-			c.config.OnFault("topic "+topic, &TopicError{topic, err})
-		}
-	}
-	return read
-}
-
 // logRead is one reading of some logs, over as many tries as it takes.
 type logRead struct {
 	cluster *Cluster
 	logs    map[string]*lag.Log // those that have been described
 	hosts   map[int32]bool      // the brokers that hold their replicas
-	err     error               // why the last topics could not be described at all
+	pending []*leaderRead
 
 	replicas map[string][]kmsg.MetadataResponseTopicPartition // by topic; nil unless they are wanted
 
-	open map[int32][]kmsg.ListOffsetsRequestTopic // by leader: the partitions that await their end
+	err        error            // why the last topics could not be described at all
+	faults     map[string]error // the last of each topic
+	unanswered map[int32]error  // by leader
+}
 
-	mu     sync.Mutex
-	faults map[string]error // the last of each topic
+// leaderRead is the reading of some partitions from their leader. Starts and ends
+// take a request each, since ListOffsets may name a partition only once.
+type leaderRead struct {
+	leader       int32
+	partitions   []kmsg.ListOffsetsRequestTopic
+	starts, ends *call[listedOffsets] // ends is nil until they may be read
+}
+
+type listedOffsets struct {
+	topics []kmsg.ListOffsetsResponseTopic
+	at     lag.Millis
 }
 
 func newLogRead(c *Cluster, withReplicas bool) *logRead {
-	r := &logRead{
-		cluster: c, logs: map[string]*lag.Log{}, hosts: map[int32]bool{},
-		open: map[int32][]kmsg.ListOffsetsRequestTopic{}, faults: map[string]error{},
-	}
+	r := &logRead{cluster: c, logs: map[string]*lag.Log{}, hosts: map[int32]bool{}, faults: map[string]error{}, unanswered: map[int32]error{}}
 	if withReplicas {
 		r.replicas = map[string][]kmsg.MetadataResponseTopicPartition{}
 	}
@@ -83,67 +59,102 @@ func (r *logRead) results(topics []string) []lag.Log {
 
 // complete reads what is still missing of these topics, and follows leaders that move.
 func (r *logRead) complete(ctx context.Context, topics []string) {
-	which := func(match func(topic string) bool) []string {
-		return slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return !match(topic) })
-	}
-	first, cancel := WithBudget(ctx, 0.75)
-	defer cancel()
-	r.begin(first, which(func(topic string) bool { return r.logs[topic] == nil && r.cluster.keepTopic(topic) }), scrapeConn)
-	r.finish(first)
+	// The ends of the topics that are described already do not wait for the others.
+	r.askEnds()
+	r.beginThose(ctx, topics, func(topic string) bool { return r.logs[topic] == nil && r.cluster.keepTopic(topic) })
+	r.finish(ctx)
+	moved := func(topic string) bool { return kerr.IsRetriable(r.faults[topic]) }
 	for _, wait := range retryWaits {
-		again := which(func(topic string) bool { return kerr.IsRetriable(r.faults[topic]) })
-		if len(again) == 0 || !pause(ctx, wait) {
+		if !slices.ContainsFunc(topics, moved) || !pause(ctx, wait) {
 			break
 		}
-		r.begin(ctx, again, scrapeConn)
+		r.beginThose(ctx, topics, moved)
 		r.finish(ctx)
 	}
 }
 
-// begin describes topics and reads their starts. The ends take a request of
-// their own, since ListOffsets may name a partition only once.
-func (r *logRead) begin(ctx context.Context, topics []string, role connRole) {
+// beginThose describes the topics that match, and begins to read them.
+func (r *logRead) beginThose(ctx context.Context, topics []string, match func(topic string) bool) {
+	topics = slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return !match(topic) })
 	if len(topics) == 0 {
 		return
 	}
-	resp, err := r.cluster.metadata(ctx, topics, role)
-	if r.err = err; err != nil {
-		for _, topic := range topics {
-			r.faults[topic] = err
-		}
+	var described *kmsg.MetadataResponse
+	if described, r.err = r.cluster.describe(topics).wait(ctx); r.err == nil {
+		r.begin(described)
 		return
 	}
-	asks := map[int32][]kmsg.ListOffsetsRequestTopic{}
-	for i := range resp.Topics {
-		r.describe(&resp.Topics[i], asks)
-	}
-	r.ask(ctx, asks, func(e *lag.OffsetRange, offset int64, _ lag.Millis) { e.Start = offset })
-	for leader, topics := range asks {
-		r.open[leader] = append(r.open[leader], topics...)
+	for _, topic := range topics {
+		r.faults[topic] = r.err
 	}
 }
 
-// finish reads the ends of the partitions that begin described.
-func (r *logRead) finish(ctx context.Context) {
-	for _, topics := range r.open {
+// begin takes in the metadata of topics, and asks for their starts.
+func (r *logRead) begin(described *kmsg.MetadataResponse) {
+	asks := map[int32][]kmsg.ListOffsetsRequestTopic{}
+	for i := range described.Topics {
+		r.describe(&described.Topics[i], asks)
+	}
+	for leader, partitions := range asks {
+		r.pending = append(r.pending, &leaderRead{leader: leader, partitions: partitions, starts: r.ask(leader, partitions)})
+	}
+}
+
+func (r *logRead) askEnds() {
+	for _, read := range r.pending {
+		if read.ends != nil {
+			continue
+		}
+		topics := slices.Clone(read.partitions) // the request for starts may still be using them
 		for i := range topics {
-			topics[i].Partitions = slices.Clone(topics[i].Partitions) // the request for starts may outlive its caller
+			topics[i].Partitions = slices.Clone(topics[i].Partitions)
 			for j := range topics[i].Partitions {
 				topics[i].Partitions[j].Timestamp = latest
 			}
 		}
+		read.ends = r.ask(read.leader, topics)
 	}
-	r.ask(ctx, r.open, func(e *lag.OffsetRange, offset int64, at lag.Millis) {
-		if e.Start != lag.Unknown {
-			e.Start, e.End, e.At = min(e.Start, offset), offset, at
-		}
+}
+
+func (r *logRead) ask(leader int32, topics []kmsg.ListOffsetsRequestTopic) *call[listedOffsets] {
+	c := r.cluster
+	b, err := c.broker(leader)
+	if err != nil {
+		return finished(listedOffsets{}, err)
+	}
+	return ask(b, kmsg.ListOffsets, func(ctx context.Context, conn *conn) (listedOffsets, error) {
+		answers, err := c.listOffsets(ctx, conn, 0, topics)
+		return listedOffsets{answers, lag.MillisOf(time.Now())}, err
 	})
-	clear(r.open)
+}
+
+// finish takes in the ranges that arrive by the end of ctx. The others stay pending.
+func (r *logRead) finish(ctx context.Context) {
+	r.askEnds()
+	clear(r.unanswered)
+	r.pending = slices.DeleteFunc(r.pending, func(read *leaderRead) bool {
+		starts, err := read.starts.wait(ctx)
+		var ends listedOffsets
+		if err == nil {
+			ends, err = read.ends.wait(ctx)
+		}
+		if err != nil {
+			r.unanswered[read.leader] = err
+			return false
+		}
+		r.take(read.leader, starts, func(e *lag.OffsetRange, offset int64) { e.Start = offset })
+		r.take(read.leader, ends, func(e *lag.OffsetRange, offset int64) {
+			if e.Start != lag.Unknown {
+				e.Start, e.End, e.At = min(e.Start, offset), offset, ends.at
+			}
+		})
+		return true
+	})
 }
 
 // describe takes in a topic's metadata, and adds its unread partitions to their leaders' lists.
 func (r *logRead) describe(t *kmsg.MetadataResponseTopic, asks map[int32][]kmsg.ListOffsetsRequestTopic) {
-	if t.Topic == nil {
+	if t.Topic == nil || !r.cluster.keepTopic(*t.Topic) {
 		return
 	}
 	log := r.logs[*t.Topic]
@@ -193,43 +204,19 @@ func rangeOf(log *lag.Log, partition int32) *lag.OffsetRange {
 	return &log.Partitions[partition]
 }
 
-// ask sends each leader its request, and stores the offsets that come back.
-func (r *logRead) ask(ctx context.Context, asks map[int32][]kmsg.ListOffsetsRequestTopic, store func(*lag.OffsetRange, int64, lag.Millis)) {
-	var brokers sync.WaitGroup
-	for leader, topics := range asks {
-		brokers.Go(func() {
-			b, err := r.cluster.broker(leader)
-			if err == nil {
-				err = listOffsets(ctx, b, 0, topics, func(topic string, partitions []kmsg.ListOffsetsResponseTopicPartition) {
-					r.take(leader, r.logs[topic], partitions, store)
-				})
+// take stores the offsets that a leader has given.
+func (r *logRead) take(leader int32, answer listedOffsets, store func(*lag.OffsetRange, int64)) {
+	for _, t := range answer.topics {
+		log := r.logs[t.Topic]
+		for i := range t.Partitions {
+			p := &t.Partitions[i]
+			switch e := rangeOf(log, p.Partition); {
+			case e == nil || e.Leader != leader:
+			case p.ErrorCode != 0:
+				r.faults[t.Topic] = fmt.Errorf("partition %d: %w", p.Partition, codeFault(p.ErrorCode))
+			case p.Offset >= 0:
+				store(e, p.Offset)
 			}
-			if err != nil && (b == nil || b.lastErr() == nil) { // else the broker's health says it
-				for _, t := range topics {
-					r.fail(t.Topic, err)
-				}
-			}
-		})
-	}
-	brokers.Wait()
-}
-
-func (r *logRead) take(leader int32, log *lag.Log, partitions []kmsg.ListOffsetsResponseTopicPartition, store func(*lag.OffsetRange, int64, lag.Millis)) {
-	at := lag.MillisOf(time.Now())
-	for i := range partitions {
-		p := &partitions[i]
-		switch e := rangeOf(log, p.Partition); {
-		case e == nil || e.Leader != leader:
-		case p.ErrorCode != 0:
-			r.fail(log.Topic, fmt.Errorf("partition %d: %w", p.Partition, codeFault(p.ErrorCode)))
-		case p.Offset >= 0:
-			store(e, p.Offset, at)
 		}
 	}
-}
-
-func (r *logRead) fail(topic string, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.faults[topic] = err
 }

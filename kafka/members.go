@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -25,46 +26,57 @@ var describers = [...]describer{
 	shareProtocol:    describeShare,
 }
 
-// readMembers sets the state and members of groups that b coordinates. If it
-// cannot, their positions are still good.
-func (c *Cluster) readMembers(ctx context.Context, b *broker, groups []*group) {
-	for p := classicProtocol; p <= shareProtocol; p++ {
-		var asked []*group
-		for _, g := range groups {
-			if g.State == stateEmpty {
-				g.Described = true
-			} else if g.protocol == p || g.protocol == unknownProtocol {
-				asked = append(asked, g)
-			}
-		}
-		if len(asked) == 0 {
-			continue
-		}
-		ids, find := idsOf(asked)
-		descriptions, err := describers[p](ctx, b, ids)
-		if err != nil && b.lastErr() == nil && asked[0].protocol != unknownProtocol {
-			c.config.OnFault("members of groups on "+b.addr, err)
-		}
-		for i, d := range descriptions {
-			// Each describe call reports a group of another protocol as dead or not
-			// found. Any other error also fails the positions, and is reported there.
-			g := find(i, d.id)
-			if g == nil || d.state == stateDead || d.code != 0 {
-				continue
-			}
-			if g.protocol == unknownProtocol {
-				// Some servers answer the classic call for any group, without its members.
-				if p == classicProtocol && d.state == stateStable && len(d.members) == 0 {
-					continue
+// membership is the state and members of one group. Without them, its positions are still good.
+type membership struct {
+	described bool
+	protocol  protocol
+	state     string
+	members   []lag.Member
+	err       error
+}
+
+// askMembers describes groups that b coordinates. The results are in their order.
+func (c *Cluster) askMembers(b *broker, groups []group) *call[[]membership] {
+	if !slices.ContainsFunc(groups, func(g group) bool { return g.state != stateEmpty }) {
+		return finished[[]membership](nil, nil)
+	}
+	return ask(b, kmsg.DescribeGroups, func(ctx context.Context, conn *conn) ([]membership, error) {
+		results := make([]membership, len(groups))
+		for p := classicProtocol; p <= shareProtocol; p++ {
+			asked := batchOf(groups, func(i int, g *group) bool {
+				return g.state != stateEmpty && !results[i].described && (g.protocol == p || g.protocol == unknownProtocol)
+			})
+			err := asked.inParts(b, kmsg.DescribeGroups, func(part batch) error {
+				descriptions, err := describers[p](ctx, conn, part.ids)
+				for i, d := range part.match(len(descriptions), func(j int) string { return descriptions[j].id }) {
+					c.takeDescription(&results[i], &groups[i], p, &descriptions[d])
 				}
-				g.protocol = p
-			}
-			g.State, g.Described, g.Members = d.state, true, d.members
-			for i := range g.Members {
-				m := &g.Members[i]
-				m.Assigned = slices.DeleteFunc(m.Assigned, func(a lag.Assignment) bool { return len(a.Partitions) == 0 || !c.keepTopic(a.Topic) })
+				return err
+			}, func(i int, err error) {
+				if groups[i].protocol == p { // else the protocol was only a guess
+					results[i].err = err
+				}
+			})
+			if err != nil {
+				return nil, err
 			}
 		}
+		return results, nil
+	})
+}
+
+func (c *Cluster) takeDescription(result *membership, g *group, p protocol, d *description) {
+	switch {
+	case d.code != 0 || d.state == stateDead: // a group of another protocol is dead or not found
+		result.err = cmp.Or(groupFault(d.code), result.err)
+	case g.protocol == unknownProtocol && p == classicProtocol && d.state == stateStable && len(d.members) == 0:
+		// Some servers answer the classic call for any group, without its members.
+	default:
+		for i := range d.members {
+			m := &d.members[i]
+			m.Assigned = slices.DeleteFunc(m.Assigned, func(a lag.Assignment) bool { return len(a.Partitions) == 0 || !c.keepTopic(a.Topic) })
+		}
+		*result = membership{described: true, protocol: p, state: d.state, members: d.members}
 	}
 }
 

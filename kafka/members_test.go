@@ -13,7 +13,7 @@ import (
 
 func wantGroup(t *testing.T, f *testcluster.Fixture, want lag.Reader) {
 	t.Helper()
-	if got := open(t, f, kafka.Config{}).Groups(t.Context()); !reflect.DeepEqual(got, []lag.Reader{want}) {
+	if got := open(t, f, kafka.Config{}).Read(false).Groups(t.Context()); !reflect.DeepEqual(got, []lag.Reader{want}) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 }

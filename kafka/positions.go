@@ -1,8 +1,8 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -10,51 +10,52 @@ import (
 	"lag_exporter/lag"
 )
 
-// readPositions sets Topics or Err of groups that b coordinates.
-func (c *Cluster) readPositions(ctx context.Context, b *broker, groups []*group) {
-	var committing, sharing []*group
-	for _, g := range groups {
-		if g.protocol == shareProtocol {
-			sharing = append(sharing, g)
-		} else {
-			committing = append(committing, g)
+// offsets is the positions of one group, or why they are not known.
+type offsets struct {
+	topics []lag.Positions
+	err    error
+}
+
+// askOffsets reads the positions of groups that b coordinates. The results are in their order.
+func (c *Cluster) askOffsets(b *broker, groups []group) *call[[]offsets] {
+	if len(groups) == 0 {
+		return finished[[]offsets](nil, nil)
+	}
+	return ask(b, kmsg.OffsetFetch, func(ctx context.Context, conn *conn) ([]offsets, error) {
+		results := slices.Repeat([]offsets{{err: errLeftOut}}, len(groups))
+		fail := func(i int, err error) { results[i].err = err }
+		committing := batchOf(groups, func(_ int, g *group) bool { return g.protocol != shareProtocol })
+		if err := committing.inParts(b, kmsg.OffsetFetch, func(part batch) error { return c.readCommits(ctx, conn, part, results) }, fail); err != nil {
+			return nil, err
 		}
-	}
-	if len(committing) > 0 {
-		c.readCommits(ctx, b, committing)
-	}
-	if len(sharing) > 0 {
-		c.readShareGroups(ctx, b, sharing)
-	}
+		sharing := batchOf(groups, func(_ int, g *group) bool { return g.protocol == shareProtocol })
+		return results, sharing.inParts(b, kmsg.OffsetFetch, func(part batch) error { return c.readShareGroups(ctx, conn, part, results) }, fail)
+	})
 }
 
 // readCommits sends OffsetFetch without topics, which returns all commits of each group.
-func (c *Cluster) readCommits(ctx context.Context, b *broker, groups []*group) {
-	ids, find := idsOf(groups)
-	req := &kmsg.OffsetFetchRequest{Group: ids[0], Groups: make([]kmsg.OffsetFetchRequestGroup, len(ids))}
-	for i, id := range ids {
-		req.Groups[i] = kmsg.OffsetFetchRequestGroup{Group: id, MemberEpoch: -1}
-	}
-	resp, err := req.RequestWith(ctx, b)
-	if failAll(groups, cmp.Or(err, errLeftOut)); err != nil {
-		return
+func (c *Cluster) readCommits(ctx context.Context, conn *conn, groups batch, results []offsets) error {
+	req := &kmsg.OffsetFetchRequest{Group: groups.ids[0], Groups: mapped(groups.ids, func(id *string) kmsg.OffsetFetchRequestGroup {
+		return kmsg.OffsetFetchRequestGroup{Group: *id, MemberEpoch: -1}
+	})}
+	resp, err := req.RequestWith(ctx, conn)
+	if err != nil {
+		return err
 	}
 	if resp.Version >= 8 {
-		for i := range resp.Groups {
-			if g := find(i, resp.Groups[i].Group); g != nil {
-				g.Topics, g.Err = c.commitsOf(&resp.Groups[i])
-			}
+		for i, j := range groups.match(len(resp.Groups), func(j int) string { return resp.Groups[j].Group }) {
+			results[i].topics, results[i].err = c.commitsOf(&resp.Groups[j])
 		}
-		return
+		return nil
 	}
-	_ = oneByOne(len(groups), func(i int) error { // each group keeps its own error
-		g, resp := groups[i], resp
-		if i > 0 {
-			if resp, g.Err = (&kmsg.OffsetFetchRequest{Group: g.ID}).RequestWith(ctx, b); g.Err != nil {
-				return nil
+	return oneByOne(len(groups.ids), func(j int) (err error) {
+		resp, result := resp, &results[groups.indexes[j]]
+		if j > 0 {
+			if resp, err = (&kmsg.OffsetFetchRequest{Group: groups.ids[j]}).RequestWith(ctx, conn); err != nil {
+				return err
 			}
 		}
-		g.Topics, g.Err = c.commitsOf(batchedForm(resp))
+		result.topics, result.err = c.commitsOf(batchedForm(resp))
 		return nil
 	})
 }
@@ -115,21 +116,19 @@ func partitionFault(code int16) error {
 	return codeFault(code)
 }
 
-func (c *Cluster) readShareGroups(ctx context.Context, b *broker, groups []*group) {
-	ids, find := idsOf(groups)
+func (c *Cluster) readShareGroups(ctx context.Context, conn *conn, groups batch, results []offsets) error {
 	req := kmsg.NewPtrDescribeShareGroupOffsetsRequest()
-	for _, id := range ids {
+	for _, id := range groups.ids {
 		req.Groups = append(req.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: id})
 	}
-	resp, err := req.RequestWith(ctx, b)
-	if failAll(groups, cmp.Or(err, errLeftOut)); err != nil {
-		return
+	resp, err := req.RequestWith(ctx, conn)
+	if err != nil {
+		return err
 	}
-	for i := range resp.Groups {
-		if g := find(i, resp.Groups[i].GroupID); g != nil {
-			g.Topics, g.Err = c.shareOffsetsOf(&resp.Groups[i], resp.Version >= 1)
-		}
+	for i, j := range groups.match(len(resp.Groups), func(j int) string { return resp.Groups[j].GroupID }) {
+		results[i].topics, results[i].err = c.shareOffsetsOf(&resp.Groups[j], resp.Version >= 1)
 	}
+	return nil
 }
 
 func (c *Cluster) shareOffsetsOf(g *kmsg.DescribeShareGroupOffsetsResponseGroup, hasLag bool) ([]lag.Positions, error) {

@@ -2,32 +2,25 @@ package kafka
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"lag_exporter/lag"
 )
 
-// AllLogs is [Cluster.Logs], and also describes every topic that the filters
-// let through, in order of name.
-func (c *Cluster) AllLogs(ctx context.Context, topics []string) ([]lag.Log, []lag.TopicInfo) {
-	var names []string
-	if _, down := c.Health(); down == nil {
-		ctx, cancel := WithBudget(ctx, 0.3)
-		defer cancel()
-		var err error
-		if names, err = c.topicNames(ctx, scrapeConn); err != nil {
-			c.config.OnFault("list of topics", err)
+// Topics describes, in order of name, every topic that the filters let through.
+// It follows [Reading.Logs], and is nil unless the reading is of all topics.
+func (r *Reading) Topics() []lag.TopicInfo {
+	if !r.allTopics {
+		return nil
+	}
+	infos := make([]lag.TopicInfo, 0, len(r.logs.logs))
+	for _, name := range slices.Sorted(maps.Keys(r.logs.logs)) {
+		if log := r.logs.logs[name]; !log.Missing {
+			infos = append(infos, r.logs.topicInfo(log))
 		}
 	}
-	names = slices.Compact(slices.Sorted(slices.Values(append(names, topics...))))
-	read := c.finishLogs(ctx, names, true)
-	infos := make([]lag.TopicInfo, 0, len(names))
-	for _, log := range read.results(names) {
-		if !log.Missing {
-			infos = append(infos, read.topicInfo(&log))
-		}
-	}
-	return read.results(topics), infos
+	return infos
 }
 
 func (r *logRead) topicInfo(log *lag.Log) lag.TopicInfo {
@@ -50,22 +43,22 @@ func (r *logRead) topicInfo(log *lag.Log) lag.TopicInfo {
 // Topics returns the logs of the named topics, whether or not a group reads
 // them. A topic that the filters exclude is missing.
 func (c *Cluster) Topics(ctx context.Context, names ...string) ([]lag.Log, error) {
-	// A caller that gives up must not close the connections that a collection uses.
-	ctx, cancel := context.WithDeadline(c.life, deadlineOf(ctx))
-	defer cancel()
+	if err := c.aside.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer c.aside.Release(1)
 	read := newLogRead(c, false)
 	read.complete(ctx, names)
 	return read.results(names), read.err
 }
 
-// TopicNames returns, in order, all topics that the filters let through. The
-// answer can be large, so it does not use a connection that scrapes wait on.
+// TopicNames returns, in order, all topics that the filters let through.
 func (c *Cluster) TopicNames(ctx context.Context) ([]string, error) {
-	return c.topicNames(ctx, backgroundConn)
-}
-
-func (c *Cluster) topicNames(ctx context.Context, role connRole) ([]string, error) {
-	resp, err := c.metadata(ctx, nil, role)
+	if err := c.aside.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer c.aside.Release(1)
+	resp, err := c.describe(nil).wait(ctx)
 	if err != nil {
 		return nil, err
 	}

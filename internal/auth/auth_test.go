@@ -48,9 +48,10 @@ func reach(t *testing.T, access *Access, servers []string) error {
 func collect(t *testing.T, c *kafka.Cluster) error {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	c.Groups(ctx)
-	brokers, err := c.Health()
-	for _, b := range brokers {
+	reading := c.Read(false)
+	reading.Groups(ctx)
+	err := reading.Err()
+	for _, b := range c.Brokers() {
 		if err == nil {
 			err = b.Err
 		}

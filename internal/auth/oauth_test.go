@@ -76,8 +76,9 @@ func TestATokenServerThatHangsCostsNoMoreThanTheDeadline(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
 	began := time.Now()
-	c.Groups(ctx)
-	if _, err := c.Health(); err == nil || time.Since(began) >= credentialsTimeout {
+	reading := c.Read(false)
+	reading.Groups(ctx)
+	if err := reading.Err(); err == nil || time.Since(began) >= credentialsTimeout {
 		t.Errorf("after %v: %v", time.Since(began), err)
 	}
 }

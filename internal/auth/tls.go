@@ -6,7 +6,9 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"io"
 	"net"
+	"syscall"
 	"time"
 
 	"lag_exporter/internal/setting"
@@ -30,10 +32,22 @@ func dialTLS(current func() *tls.Config) func(ctx context.Context, network, addr
 		conn := tls.Client(plain, config)
 		if err := conn.HandshakeContext(ctx); err != nil {
 			_ = plain.Close()
-			return nil, &lag.Fault{Reason: lag.Unauthenticated, Err: &HandshakeError{err}}
+			return nil, &lag.Fault{Reason: handshakeReason(err), Err: &HandshakeError{err}}
 		}
 		return conn, nil
 	}
+}
+
+// handshakeReason tells a refusal, which TLS always explains, from a connection
+// that just ends, as it does at a load balancer without a broker behind it.
+func handshakeReason(err error) lag.Reason {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return lag.Timeout
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
+		return lag.Unreachable
+	}
+	return lag.Unauthenticated
 }
 
 // HandshakeError says that a broker was reached, and TLS failed.

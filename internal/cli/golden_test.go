@@ -26,7 +26,7 @@ func TestScrapeOfAFixedClusterMatchesTheGoldenFile(t *testing.T) {
 		"--kafka.server="+strings.Join(f.Addrs(), ", "), "--spark.checkpoint=lake=testdata/checkpoint", "--metrics.owners")
 
 	// Left out or masked is what depends on the clock, the build or the machine.
-	machine := regexp.MustCompile(`(?m)^(# \w+ )?(go_|process_|lag_exporter_build_info|lag_exporter_config_last_reload_success_t|lag_exporter_kafka_requests_total\{).*\n`)
+	machine := regexp.MustCompile(`(?m)^(# \w+ )?(go_|process_|lag_exporter_build_info|lag_exporter_snapshot_age|lag_exporter_config_last_reload_success_t|lag_exporter_kafka_requests_total\{).*\n`)
 	clock := regexp.MustCompile(`(?m)^(.*(TimeLag".*|_seconds\{.*|_total\{.*)\}) (0\.|[1-9])\S*$`)
 	stable := func(body string) string { return clock.ReplaceAllString(machine.ReplaceAllString(body, ""), "$1 >0") }
 	const golden = "testdata/metrics.txt"

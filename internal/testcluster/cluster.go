@@ -14,6 +14,7 @@ import (
 	"maps"
 	"net"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -27,6 +28,7 @@ import (
 type Config struct {
 	Brokers   int           // their ids count from 0
 	RoundTrip time.Duration // added to every request; pipelined requests wait side by side
+	InMemory  bool          // no port is opened, so it can run in a synctest bubble; clients use [Cluster.Dial]
 	TLS       *tls.Config   // in place of kfake.TLS, which would hide requests from the count
 	Fake      []kfake.Opt   // anything but TLS, ListenFn and NumBrokers
 	Client    []kgo.Opt     // for the cluster's own clients: their credentials, if SASL is on
@@ -51,7 +53,7 @@ type Cluster struct {
 func Start(config Config) (*Cluster, error) {
 	c := &Cluster{config: config, requests: map[kmsg.Key]int{}}
 	listen := func(_, address string) (net.Listener, error) {
-		l := newListener(c)
+		l := newListener(c, len(c.brokers))
 		c.brokers = append(c.brokers, l)
 		return l, l.open(address)
 	}
@@ -106,5 +108,32 @@ func (c *Cluster) Hang(broker int32) { c.brokers[broker].hang() }
 // with its partitions and groups.
 func (c *Cluster) Refuse(broker int32) { c.brokers[broker].refuse() }
 
-// Heal undoes [Cluster.Hang] and [Cluster.Refuse].
+// Delay makes a broker take this long over each request of one API. Delaying
+// ApiVersions slows the handshake of each new connection.
+func (c *Cluster) Delay(broker int32, api kmsg.Key, d time.Duration) {
+	c.brokers[broker].change(func(f *faults) { f.delays[api] = d })
+}
+
+// Throttle makes a broker tell each client to wait this long after each answer, as a quota does.
+func (c *Cluster) Throttle(broker int32, d time.Duration) {
+	c.brokers[broker].change(func(f *faults) { f.throttle = d })
+}
+
+// Swallow makes the broker's open connections lose all further requests, even
+// after it is healed, as a firewall does that has forgotten them. New ones work.
+func (c *Cluster) Swallow(broker int32) {
+	c.brokers[broker].change(func(f *faults) { f.swallowed++ })
+}
+
+// Heal undoes [Cluster.Hang], [Cluster.Refuse], [Cluster.Delay] and [Cluster.Throttle].
 func (c *Cluster) Heal(broker int32) error { return c.brokers[broker].heal() }
+
+// Dial connects to a broker inside the process, with all of its faults.
+func (c *Cluster) Dial(_ context.Context, _, address string) (net.Conn, error) {
+	for _, l := range c.brokers {
+		if l.addr.String() == address {
+			return l.connect()
+		}
+	}
+	return nil, syscall.ECONNREFUSED
+}

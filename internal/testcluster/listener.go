@@ -3,20 +3,13 @@ package testcluster
 import (
 	"context"
 	"crypto/tls"
-	"encoding/binary"
 	"fmt"
-	"io"
 	"net"
 	"sync"
+	"syscall"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
-)
-
-const (
-	maxFrameBytes = 100 << 20 // Kafka's socket.request.max.bytes
-	maxPipelined  = 256       // requests of one connection that can be on their way at once
 )
 
 // listener stands between one broker and the network. Its port can close and
@@ -29,12 +22,24 @@ type listener struct {
 	end      context.CancelFunc
 
 	mu        sync.Mutex
-	closePort func()        // nil while the port is closed
-	healed    chan struct{} // nil unless the broker hangs
+	port      context.Context // ends when the port closes
+	closePort func()          // nil while the port is closed
+	healed    chan struct{}   // nil unless the broker hangs
+	faults    faults
 }
 
-func newListener(cluster *Cluster) *listener {
-	l := &listener{cluster: cluster, accepted: make(chan net.Conn)}
+// faults is what a broker does to requests that it does answer.
+type faults struct {
+	delays    map[kmsg.Key]time.Duration
+	throttle  time.Duration
+	swallowed int // how often its connections were swallowed
+}
+
+func newListener(cluster *Cluster, id int) *listener {
+	l := &listener{cluster: cluster, accepted: make(chan net.Conn), faults: faults{delays: map[kmsg.Key]time.Duration{}}}
+	if cluster.config.InMemory {
+		l.addr = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 1 + id}
+	}
 	l.life, l.end = context.WithCancel(context.Background())
 	return l
 }
@@ -58,6 +63,10 @@ func (l *listener) Close() error {
 
 // open listens on the port. Once the cluster runs, the caller holds mu.
 func (l *listener) open(address string) error {
+	if l.cluster.config.InMemory {
+		l.port, l.closePort = context.WithCancel(l.life)
+		return nil
+	}
 	port, err := new(net.ListenConfig).Listen(l.life, "tcp", address)
 	if err != nil {
 		return fmt.Errorf("open broker port: %w", err)
@@ -69,6 +78,7 @@ func (l *listener) open(address string) error {
 		port = tls.NewListener(port, l.cluster.config.TLS)
 	}
 	ctx, cancel := context.WithCancel(l.life)
+	l.port = ctx
 	l.closePort = func() {
 		cancel()
 		_ = port.Close()
@@ -83,6 +93,25 @@ func (l *listener) open(address string) error {
 		}
 	}()
 	return nil
+}
+
+// connect opens a connection that does not pass through the port.
+func (l *listener) connect() (net.Conn, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closePort == nil {
+		return nil, syscall.ECONNREFUSED
+	}
+	client, server := net.Pipe()
+	go l.relay(l.port, pipe{server, l.addr})
+	return pipe{client, l.addr}, nil
+}
+
+// change calls f with the faults.
+func (l *listener) change(f func(*faults)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	f(&l.faults)
 }
 
 func (l *listener) refuse() {
@@ -105,6 +134,8 @@ func (l *listener) hang() {
 func (l *listener) heal() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	clear(l.faults.delays)
+	l.faults.throttle = 0
 	if l.healed != nil {
 		close(l.healed)
 		l.healed = nil
@@ -126,93 +157,4 @@ func (l *listener) awaitHealth(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
-}
-
-// pipe is a broker's end of a relayed connection, with the address of the real client.
-type pipe struct {
-	net.Conn
-
-	from net.Addr
-}
-
-func (p pipe) RemoteAddr() net.Addr { return p.from }
-
-// dial opens the connection to the broker that a client's requests are relayed to.
-func (l *listener) dial(from net.Addr) (net.Conn, error) {
-	client, broker := net.Pipe()
-	select {
-	case l.accepted <- pipe{broker, from}:
-		return client, nil
-	case <-l.life.Done():
-		return nil, net.ErrClosed
-	}
-}
-
-// relay carries one connection to the broker until either side, or ctx, ends.
-func (l *listener) relay(ctx context.Context, client net.Conn) {
-	defer func() { _ = client.Close() }()
-	broker, err := l.dial(client.RemoteAddr())
-	if err != nil {
-		return
-	}
-	defer func() { _ = broker.Close() }()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-
-	type request struct {
-		frame []byte
-		due   time.Time
-	}
-	underway := make(chan request, maxPipelined)
-	go func() {
-		defer cancel()
-		for {
-			frame, err := readFrame(client)
-			if err != nil {
-				return
-			}
-			header := kbin.Reader{Src: frame[4:]}
-			l.cluster.count(kmsg.Key(header.Int16()))
-			select {
-			case underway <- request{frame, time.Now().Add(l.cluster.config.RoundTrip)}:
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	go func() {
-		defer cancel()
-		_, _ = io.Copy(client, broker)
-	}()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case r := <-underway:
-			time.Sleep(time.Until(r.due))
-			l.awaitHealth(ctx)
-			if ctx.Err() != nil {
-				return
-			}
-			if _, err := broker.Write(r.frame); err != nil {
-				return
-			}
-		}
-	}
-}
-
-// readFrame reads one request, with the four bytes of its size.
-func readFrame(r io.Reader) ([]byte, error) {
-	var head [4]byte
-	if _, err := io.ReadFull(r, head[:]); err != nil {
-		return nil, err
-	}
-	size := binary.BigEndian.Uint32(head[:])
-	if size < 4 || size > maxFrameBytes {
-		return nil, fmt.Errorf("frame of %d bytes", size)
-	}
-	frame := make([]byte, 4+size)
-	copy(frame, head[:])
-	_, err := io.ReadFull(r, frame[4:])
-	return frame, err
 }

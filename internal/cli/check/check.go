@@ -2,7 +2,6 @@ package check
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,11 +23,8 @@ type clusterCheck struct {
 	server.Cluster
 	timeout time.Duration // of each step
 	kafka   *kafka.Cluster
+	reading *kafka.Reading
 	report  Report
-
-	mu        sync.Mutex
-	faults    map[string]error // from the OnFault hook, by subject
-	topicErrs map[string]error // from the same hook, by topic
 }
 
 // All tries every cluster, its permissions and its checkpoints. Each step gets the timeout.
@@ -56,7 +52,7 @@ func eachCluster(clusters []server.Cluster, timeout time.Duration, run func(*clu
 	var running sync.WaitGroup
 	for i, cluster := range clusters {
 		running.Go(func() {
-			c := &clusterCheck{Cluster: cluster, timeout: timeout, faults: map[string]error{}, topicErrs: map[string]error{}}
+			c := &clusterCheck{Cluster: cluster, timeout: timeout}
 			run(c)
 			if c.kafka != nil {
 				c.kafka.Close()
@@ -108,20 +104,12 @@ func (c *clusterCheck) unsafeSettings() {
 
 // connect reads the groups, and reports how the brokers answered.
 func (c *clusterCheck) connect(ctx context.Context) (readers []lag.Reader, ok bool) {
-	config := c.Kafka
-	config.OnFault = func(subject string, err error) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if topic, ok := errors.AsType[*kafka.TopicError](err); ok {
-			c.topicErrs[topic.Topic] = err
-		} else {
-			c.faults[subject] = err
-		}
-	}
-	c.kafka = kafka.New(config)
-	readers = within(ctx, c, c.kafka.Groups)
-	brokers, err := c.kafka.Health()
-	if err != nil {
+	c.kafka = kafka.New(c.Kafka)
+	c.kafka.SetTimeout(c.timeout)
+	c.reading = c.kafka.Read(false)
+	readers = within(ctx, c, c.reading.Groups)
+	brokers := c.kafka.Brokers()
+	if err := c.reading.Err(); err != nil {
 		c.add(Fail, "connection", err.Error(), connectionFix(&c.Settings.Settings, err))
 		return nil, false
 	}
@@ -136,10 +124,21 @@ func (c *clusterCheck) connect(ctx context.Context) (readers []lag.Reader, ok bo
 		}
 		c.add(Fail, fmt.Sprint("broker ", b.ID), b.Err.Error(), fix)
 	}
-	for _, subject := range slices.Sorted(maps.Keys(c.faults)) {
-		c.add(Fail, subject, c.faults[subject].Error(), "")
+	for _, what := range []string{kafka.OfListing, kafka.OfMembers} {
+		c.failures(what, c.faults(what))
 	}
 	return readers, true
+}
+
+// faults returns the reading's faults of one kind, by name.
+func (c *clusterCheck) faults(what string) map[string]error {
+	errs := map[string]error{}
+	for _, f := range c.reading.Faults() {
+		if f.What == what {
+			errs[f.Name] = f.Err
+		}
+	}
+	return errs
 }
 
 func security(s *auth.Settings) string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"lag_exporter/kafka"
 	"lag_exporter/lag"
 	"lag_exporter/lag/words"
 )
@@ -25,13 +26,13 @@ func topicsOf(readers []lag.Reader) []string {
 func (c *clusterCheck) topics(ctx context.Context, readers []lag.Reader) []lag.Log {
 	var read []lag.Log
 	var missing, partial []string
-	errs := map[string]error{}
-	for _, log := range within(ctx, c, func(ctx context.Context) []lag.Log { return c.kafka.Logs(ctx, topicsOf(readers)) }) {
-		switch err := c.topicErrs[log.Topic]; {
+	logs := within(ctx, c, func(ctx context.Context) []lag.Log { return c.reading.Logs(ctx, topicsOf(readers)) })
+	errs := c.faults(kafka.OfTopic)
+	for _, log := range logs {
+		switch {
 		case log.Missing:
 			missing = append(missing, log.Topic)
-		case err != nil:
-			errs[log.Topic] = err
+		case errs[log.Topic] != nil:
 		case len(log.Partitions) == 0 || slices.ContainsFunc(log.Partitions, func(e lag.OffsetRange) bool { return e.At == 0 }):
 			partial = append(partial, log.Topic)
 		default:
@@ -41,7 +42,8 @@ func (c *clusterCheck) topics(ctx context.Context, readers []lag.Reader) []lag.L
 	if len(read) > 0 {
 		c.add(OK, "topics", "read the log ends of "+words.Plural(len(read), "topic"), "")
 	}
-	c.failures("topic", errs)
+	c.failures(kafka.OfTopic, errs)
+	c.failures(kafka.OfLogs, c.faults(kafka.OfLogs))
 	if len(partial) > 0 {
 		c.add(Fail, "topic "+quoted(partial), "a partition's leader did not answer", "")
 	}
