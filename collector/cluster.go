@@ -33,9 +33,11 @@ type ClusterConfig struct {
 	Kafka   kafka.Config // the cluster sets OnRequest
 	Sources []SourceConfig
 	// Filter returns those of a collection's readers that go into the snapshot. It may be nil.
-	Filter     func([]lag.Reader) []lag.Reader
-	AllTopics  bool // fill in [lag.Snapshot.Topics]
-	Policy     lag.Policy
+	Filter    func([]lag.Reader) []lag.Reader
+	AllTopics bool // fill in [lag.Snapshot.Topics]
+	Policy    lag.Policy
+	// Judge sets the verdicts of each snapshot, in order. If it is nil, the cluster has a judge of its own.
+	Judge      func(*lag.Snapshot)
 	MaxLookups int // per collection
 	Logger     *slog.Logger
 }
@@ -46,7 +48,6 @@ type Cluster struct {
 	kafka     *kafka.Cluster
 	sources   []Source
 	tracker   *lag.Tracker
-	judge     verdict.Judge
 	followUps *followUps
 	metrics   *selfMetrics
 	errors    *errorLog
@@ -66,6 +67,9 @@ type Cluster struct {
 
 // NewCluster returns a cluster. It connects on its first collection.
 func NewCluster(config ClusterConfig) (*Cluster, error) {
+	if config.Judge == nil {
+		config.Judge = new(verdict.Judge).Judge
+	}
 	c := &Cluster{
 		config: config, tracker: lag.NewTracker(config.Policy),
 		metrics: newSelfMetrics(config.Name, config.Sources), interrupt: func(error) {},
@@ -141,7 +145,7 @@ func (c *Cluster) publish(reading *kafka.Reading, hurried bool) *lag.Snapshot {
 	s := c.tracker.Advance()
 	s.Cluster, s.ClusterID, s.Topics = c.Name(), c.kafka.ID(), reading.Topics()
 	s.Brokers, s.Err = c.kafka.Brokers(), reading.Err()
-	c.judge.Judge(s)
+	c.config.Judge(s)
 	c.last = published{s, hurried}
 	return s
 }
