@@ -38,7 +38,7 @@ func (s subject) byRates() lag.Cause {
 	switch {
 	case s.t.History.Span() < shortestSample || all.consumed == 0:
 		return lag.NotEnoughHistory
-	case now.consumed > 1.1*now.produced:
+	case now.consumed > 1.1*now.produced && (all.consumed > 1.1*all.produced || now.consumed > 1.3*now.produced):
 		return lag.CatchingUp
 	case s.hotPartition(now) != nil:
 		return lag.HotPartition
@@ -50,7 +50,7 @@ func (s subject) byRates() lag.Cause {
 	}
 	if before, ok := s.paceBefore(); ok {
 		switch rise, fall := now.produced/before.produced, before.produced/now.consumed; {
-		case rise > 1.2 && rise >= fall:
+		case rise > 1.4 && rise >= fall:
 			return lag.ProductionRose
 		case fall > 1.2:
 			return lag.ConsumptionFell

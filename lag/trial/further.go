@@ -24,7 +24,7 @@ var furtherIncidents = []kind{
 	}},
 	{"dead-sink", func(d dice) *scenario { return dies(d, sink(d, false), 2*hour) }},
 	{"dead-delay-topic", deadDelayTopic},
-	{"dead-slow-jobs", func(d dice) *scenario { return dies(d, slowJobs(d), 4*hour) }},
+	{"dead-slow-jobs", deadSlowJobs},
 	{"dead-nightly-bulk", deadNightlyBulk},
 	{"dead-lag-one", func(d dice) *scenario { return dies(d, lastProcessed(newGroup(d, busyTopic(d))), 2*hour) }},
 	{"dead-event-time", func(d dice) *scenario { return restarted(d, eventTime(d, dead(d))) }},
@@ -207,6 +207,13 @@ func sparkBurst(d dice) *scenario {
 	return s
 }
 
+// deadSlowJobs is watched for longer than others first, since its waits are erratic.
+func deadSlowJobs(d dice) *scenario {
+	s := slowJobs(d)
+	s.period *= 5
+	return dies(d, s, 4*hour)
+}
+
 func deadSparkAsync(d dice) *scenario { return sparkDead(d, sparkAsync(d)) }
 
 func deadDelayTopic(d dice) *scenario {
@@ -262,7 +269,7 @@ func thirdOutage(d dice) *scenario {
 		if down := since >= 0 && since < 3*hour || since >= 9*hour && since < 9*hour+20*minute; down {
 			s.present(false)
 		} else {
-			s.present(now < s.onset)
+			s.present(now < s.onset+sessionTimeout)
 			step(now)
 		}
 	}

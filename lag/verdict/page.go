@@ -58,7 +58,7 @@ func (s *step) decidePage() excuse {
 	case s.membersGone(), late && excuse == noExcuse:
 		s.Paging = true
 	// A page ends when all is well. It becomes a ticket once half of a long delay is made up.
-	case normal, late && s.Wait < s.Worst/2 && s.draining():
+	case normal && !s.undated, late && s.Wait < s.Worst/2 && s.draining():
 		s.Paging = false
 	}
 	if s.Worst = max(s.Worst, s.Wait); s.Paging {
@@ -96,9 +96,14 @@ func (s *step) membersGone() bool {
 	return s.Moves >= probation && s.age > s.Watched && s.age-s.Absent > longWay*s.window && s.backlog > fewRecords
 }
 
+// draining takes a long look, for a reader that commits seldom, and a short one, for
+// production that has just stopped.
 func (s *step) draining() bool {
-	read, written := s.Flow.rates()
-	return float32(s.backlog) < (read-written)*float32(drainTime*s.window)
+	drains := func(f *flow) bool {
+		read, written := f.rates()
+		return float32(s.backlog) < (read-written)*float32(drainTime*s.window)
+	}
+	return drains(&s.Flow) || drains(&s.Recent)
 }
 
 func (s *step) worksThroughBurst() bool {

@@ -30,14 +30,16 @@ func fresh(p *lag.Partition) bool { return p.Lag != lag.Unknown && !p.Conditions
 
 // noteCommitStyle takes a reader that comes to rest one short of the end, and has never
 // been seen at the end, for one that commits its last record.
-func (r *record) noteCommitStyle(t *lag.Topic) {
+func (r *record) noteCommitStyle(t *lag.Topic, now lag.Millis) {
 	for i := 0; i < len(t.Partitions) && r.Commits != commitsNext; i++ {
 		switch p := &t.Partitions[i]; {
 		case !fresh(p):
 		case p.Offset == p.End && p.End > 0:
 			r.Commits = commitsNext
-		case p.Offset == p.End-1 && p.Before.At != 0:
-			r.Commits = commitsLast
+		case p.Offset == p.End-1 && p.Before.At != 0 && p.MovedAt != now && r.Commits == commitsUnknown:
+			if r.Commits = commitsLast; !r.Established { // the waits so far were not real
+				r.Wait, r.UsualWait = 0, usual{}
+			}
 		}
 	}
 }

@@ -23,7 +23,8 @@ type record struct {
 	Still   seconds  `json:"still,omitzero"`   // records have waited and no position has moved
 	Absent  seconds  `json:"absent,omitzero"`  // the same, with no member
 	Silent  seconds  `json:"silent,omitzero"`  // since the topic was last written
-	Flow    flow     `json:"flow,omitzero"`
+	Flow    flow     `json:"flow,omitzero"`    // over one to two limits
+	Recent  flow     `json:"recent,omitzero"`  // over half a window to a whole one
 
 	rhythm
 	page
@@ -52,10 +53,7 @@ type step struct {
 // judge advances the record by one collection, and sets the topic's verdict. It reports
 // whether the reader is failing, which is a page unless the ceiling is lower.
 func (r *record) judge(g *lag.Group, t *lag.Topic, now lag.Millis, ceiling lag.Urgency) bool {
-	style := r.Commits
-	if r.noteCommitStyle(t); r.Commits == commitsLast && style == commitsUnknown && !r.Established {
-		*r = record{Topic: r.Topic, Commits: commitsLast, Incidents: r.Incidents} // the waits so far were not real
-	}
+	r.noteCommitStyle(t, now)
 	s := step{record: r, reading: r.read(g, t, now), group: g, topic: t, now: now, window: secondsOf(g.Settings.Window)}
 	s.advanceClock()
 	s.noteSkip()
@@ -102,10 +100,11 @@ func (s *step) measure() {
 	s.Absent = min(lasted(s.Absent, s.group.Members == 0, s.elapsed), s.Still)
 	s.Silent = lasted(s.Silent, s.traffic.Written == 0, s.traffic.Seconds)
 	s.Flow.add(s.traffic, s.limit())
+	s.Recent.add(s.traffic, s.window/2)
 }
 
 // measureWait lets the wait grow no faster than the clock, so that an old timestamp
-// alone never makes a reader fail. It lets the wait fall only on evidence.
+// alone never makes a reader fail.
 func (s *step) measureWait() {
 	var was *lag.Partition // where the oldest record waited at the last reading
 	if i, ok := slices.BinarySearchFunc(s.topic.Partitions, s.Oldest.Partition, func(p lag.Partition, id int32) int { return cmp.Compare(p.ID, id) }); ok {
@@ -122,13 +121,9 @@ func (s *step) measureWait() {
 	if s.mayHaveReadAll() {
 		ceiling = s.Wait
 	}
-	switch {
-	case s.undated && resting && was.Lag > 0:
+	// A record that has no date, and still waits, has waited that much longer.
+	if s.Wait = min(s.age, ceiling); s.undated && resting && was.Lag > 0 {
 		s.Wait = ceiling
-	case s.undated:
-		s.Wait = max(min(s.age, ceiling), s.Wait)
-	default:
-		s.Wait = min(s.age, ceiling)
 	}
 }
 
