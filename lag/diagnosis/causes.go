@@ -60,10 +60,12 @@ func (s subject) rebalances() (count int, within time.Duration) {
 	return len(s.g.Rebalances) - first, within
 }
 
-// keepsRebalancing allows for a deploy, which takes a few. Members that joined twice and are gone again crash.
+// keepsRebalancing allows for a deploy, which takes a few. Members that have joined
+// twice, and are gone again or read next to nothing, are in a crash loop.
 func (s subject) keepsRebalancing() bool {
-	count, _ := s.rebalances()
-	return count >= 4 || count >= 2 && s.g.Members == 0
+	count, within := s.rebalances()
+	rates := s.pace(within, 0)
+	return count >= 4 || count >= 2 && (s.g.Members == 0 || rates.consumed < rates.produced/3)
 }
 
 func (s subject) nobodyReads(worst *lag.Partition) bool {

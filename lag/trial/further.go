@@ -195,9 +195,9 @@ func sparkAsyncIdle(d dice) *scenario {
 	return s
 }
 
-// sparkBurst gets in one moment what it takes one batch of 10 to 40 minutes to read.
+// sparkBurst gets 10 to 30 minutes' worth of records in one moment, and reads them in one long batch.
 func sparkBurst(d dice) *scenario {
-	s, at, size := spark(d, 10), d.between(1, 2)*hour, d.between(20, 60)*minute
+	s, at, size := spark(d, 10), d.between(1, 2)*hour, d.between(10, 30)*minute
 	s.topics[0].shape = func(now float64) float64 {
 		if now >= at && now < at+tick {
 			return size / tick

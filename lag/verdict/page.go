@@ -3,6 +3,9 @@ package verdict
 import "lag_exporter/lag"
 
 const (
+	// A recovery must be worth this long to end a page.
+	settleTime = 2
+
 	// A backlog that will be gone in this long is draining: 6 hours at the default window.
 	drainTime = 72
 
@@ -17,9 +20,14 @@ const (
 	// a job takes, and how long a group is without members.
 	erratic = 4
 
+	// While a Spark batch is in flight, the wait may be this many times the usual.
+	longBatch = 2
+
 	// How much longer a reader may wait for a batch to fill. Spark's maxTriggerDelay
 	// is 15 minutes unless it is set.
 	batchGrace = 3
+	// A batch is at most this many times the mean backlog.
+	batchFactor = 3
 
 	// Records that retention will delete within this long are about to be lost.
 	// A reader that quits this far behind had not finished.
@@ -28,10 +36,11 @@ const (
 
 // page is the state of the decision to page.
 type page struct {
-	Paging  bool    `json:"paging,omitzero"`
-	Worst   seconds `json:"worst,omitzero"`    // the longest wait of this page
-	LateFor seconds `json:"late_for,omitzero"` // since the wait passed the limit
-	Burst   bool    `json:"burst,omitzero"`    // production has burst since the wait was last normal
+	Paging    bool    `json:"paging,omitzero"`
+	Worst     seconds `json:"worst,omitzero"`      // the longest wait of this page
+	LateFor   seconds `json:"late_for,omitzero"`   // since the wait passed the limit
+	NormalFor seconds `json:"normal_for,omitzero"` // since the wait was back to normal
+	Burst     bool    `json:"burst,omitzero"`      // production has burst since the wait was last normal
 }
 
 // excuse is why a late reader is not paged for.
@@ -41,7 +50,7 @@ const (
 	noExcuse excuse = iota
 	// These two call for a ticket.
 	rhythmUnknown
-	overloaded // it drains a backlog, or works through a burst
+	overloaded // it drains a backlog, or works through a burst or a long batch
 	// This calls for nothing: so little waits that the reader may be working as designed.
 	littleWaits
 )
@@ -51,14 +60,13 @@ func (s *step) decidePage() excuse {
 	_, written := s.Flow.rates()
 	normal, late := s.Wait <= s.normalWait(), s.Wait > s.limit()
 	s.Burst = !normal && (s.Burst || written > burstFactor*s.UsualRate)
-	s.LateFor = lasted(s.LateFor, late, s.elapsed)
+	s.LateFor, s.NormalFor = lasted(s.LateFor, late, s.elapsed), lasted(s.NormalFor, s.Paging && normal, s.elapsed)
 
 	excuse := s.excuse()
 	switch {
 	case s.membersGone(), late && excuse == noExcuse:
 		s.Paging = true
-	// A page ends when all is well. It becomes a ticket once half of a long delay is made up.
-	case normal && !s.undated, late && s.Wait < s.Worst/2 && s.draining():
+	case s.recovered(), late && s.madeUpHalf():
 		s.Paging = false
 	}
 	if s.Worst = max(s.Worst, s.Wait); s.Paging {
@@ -66,6 +74,17 @@ func (s *step) decidePage() excuse {
 	}
 	s.Worst = 0
 	return excuse
+}
+
+// recovered reports whether a page is over. A wait that is only just normal must stay so for a while.
+func (s *step) recovered() bool {
+	clearly := s.Wait <= min(s.normalWait(), max(freshWait*s.window, s.UsualWait.Length/2))
+	return !s.undated && (clearly || s.NormalFor >= settleTime*s.window)
+}
+
+// madeUpHalf reports whether a page has become a backlog that drains, which is a ticket.
+func (s *step) madeUpHalf() bool {
+	return s.Wait < min(s.Worst/2, s.Worst-settleTime*s.window) && s.draining()
 }
 
 func (s *step) excuse() excuse {
@@ -76,7 +95,7 @@ func (s *step) excuse() excuse {
 		return noExcuse
 	case s.worksOnJob(), s.waitsForBatch():
 		return littleWaits
-	case s.draining(), s.worksThroughBurst():
+	case s.draining(), s.worksThroughBurst(), s.runsLongBatch():
 		return overloaded
 	}
 	return noExcuse
@@ -103,7 +122,7 @@ func (s *step) draining() bool {
 		read, written := f.rates()
 		return float32(s.backlog) < (read-written)*float32(drainTime*s.window)
 	}
-	return drains(&s.Flow) || drains(&s.Recent)
+	return s.Still <= s.limit() && (drains(&s.Flow) || drains(&s.Recent))
 }
 
 func (s *step) worksThroughBurst() bool {
@@ -111,6 +130,11 @@ func (s *step) worksThroughBurst() bool {
 	working := read > s.UsualRate/2 || s.group.Query.InFlight()
 	hot := len(s.topic.Partitions) > 1 && float64(s.largestBacklog) > hotFraction*float64(s.backlog)
 	return s.Burst && working && !hot && s.LateFor < burstGrace*s.window
+}
+
+// runsLongBatch reports whether a Spark batch may only be slower than most.
+func (s *step) runsLongBatch() bool {
+	return !s.declared() && s.group.Query.InFlight() && s.Wait <= longBatch*s.UsualWait.Length
 }
 
 // worksOnJob reports whether a short queue still moves. The wait in such a queue is erratic.
@@ -122,10 +146,13 @@ func (s *step) worksOnJob() bool {
 	return s.backlog <= fewRecords && s.Resting <= longest
 }
 
-// waitsForBatch reports whether a reader that takes many records at once has fewer waiting than it usually does.
+// waitsForBatch reports whether production has fallen, so that a reader that takes many
+// records at once may be waiting for its batch to fill.
 func (s *step) waitsForBatch() bool {
-	return !s.declared() && s.UsualBacklog > fewRecords && float32(s.backlog) <= s.UsualBacklog &&
-		s.Still > s.window/2 && s.Wait <= s.limit()+batchGrace*s.window
+	_, written := s.Flow.rates()
+	batch := batchFactor * s.UsualBacklog
+	return !s.declared() && written < s.UsualRate/burstFactor && batch > fewRecords && float32(s.backlog) <= batch &&
+		s.Wait <= s.limit()+batchGrace*s.window
 }
 
 // aboutToLoseRecords reports whether over half of the retention is used up, little

@@ -38,7 +38,7 @@ func (r *record) noteCommitStyle(t *lag.Topic, now lag.Millis) {
 			r.Commits = commitsNext
 		case p.Offset == p.End-1 && p.Before.At != 0 && p.MovedAt != now && r.Commits == commitsUnknown:
 			if r.Commits = commitsLast; !r.Established { // the waits so far were not real
-				r.Wait, r.UsualWait = 0, usual{}
+				r.Wait, r.rhythm = 0, rhythm{}
 			}
 		}
 	}

@@ -117,14 +117,14 @@ func (s *step) measureWait() {
 	if s.Resting = lasted(s.Resting, resting, s.elapsed); !resting && s.oldest != nil {
 		s.Oldest = position{s.oldest.ID, s.oldest.Offset}
 	}
-	ceiling := s.Wait + s.elapsed
+	age, ceiling := s.age, s.Wait+s.elapsed
+	if resting && was.Lag > 0 { // this holds for a record that has no date, too
+		age = max(age, s.Resting)
+	}
 	if s.mayHaveReadAll() {
 		ceiling = s.Wait
 	}
-	// A record that has no date, and still waits, has waited that much longer.
-	if s.Wait = min(s.age, ceiling); s.undated && resting && was.Lag > 0 {
-		s.Wait = ceiling
-	}
+	s.Wait = min(age, ceiling)
 }
 
 // mayHaveReadAll reports whether a Spark query that records only some of its batches

@@ -15,7 +15,7 @@ const (
 	// A moving reader whose wait stays level for this long has a new usual wait.
 	// It is a day at the default window.
 	plateau = 288
-	// The usual rate of production is a mean over about this long.
+	// The usual rate of production and the usual backlog are means over about this long.
 	rateSpan = 12
 )
 
@@ -28,7 +28,7 @@ type rhythm struct {
 	UsualAbsence usual   `json:"usual_absence,omitzero"`
 	UsualSilence usual   `json:"usual_silence,omitzero"`
 	UsualRate    float32 `json:"usual_rate,omitzero"`    // offsets written a second
-	UsualBacklog float32 `json:"usual_backlog,omitzero"` // the most offsets that wait while all is well
+	UsualBacklog float32 `json:"usual_backlog,omitzero"` // offsets that wait
 
 	Watched    seconds `json:"watched,omitzero"`
 	SeenOnTime bool    `json:"seen_on_time,omitzero"`
@@ -99,13 +99,12 @@ func (s *step) establish() {
 	}
 }
 
+// learnTraffic keeps means that follow about the last hour.
 func (s *step) learnTraffic() {
 	if t := s.traffic; t.Seconds > 0 {
-		span := min(s.Watched, max(rateSpan*s.window, cyclesWatched*s.UsualWait.Length))
-		s.UsualRate += (t.Written/float32(t.Seconds) - s.UsualRate) * float32(min(t.Seconds/span, 1))
-	}
-	if s.Wait <= s.normalWait() && s.age <= s.limit() {
-		s.UsualBacklog = max(s.UsualBacklog*float32(1-s.elapsed/forgottenAfter), float32(s.backlog))
+		weight := float32(min(t.Seconds/min(s.Watched, max(rateSpan*s.window, cyclesWatched*s.UsualWait.Length)), 1))
+		s.UsualRate += (t.Written/float32(t.Seconds) - s.UsualRate) * weight
+		s.UsualBacklog += (float32(s.backlog) - s.UsualBacklog) * weight
 	}
 }
 

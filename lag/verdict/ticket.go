@@ -16,6 +16,7 @@ const (
 type tickets struct {
 	Fastest   float32 `json:"fastest,omitzero"`    // the most offsets that the reader has read in a second
 	Skipped   seconds `json:"skipped,omitzero"`    // until the ticket for skipped records ends
+	Overdue   seconds `json:"overdue,omitzero"`    // since the status was last OK
 	NoMembers bool    `json:"no_members,omitzero"` // at the last reading
 }
 
@@ -43,6 +44,7 @@ func (s *step) producerSilent() bool {
 // urgency follows the statuses. It also returns the cause, if only the record can tell it.
 func (s *step) urgency(excuse excuse) (lag.Urgency, lag.Cause) {
 	status := s.topic.Status
+	s.Overdue = lasted(s.Overdue, status > lag.OK, s.elapsed)
 	switch {
 	case s.Paging:
 		return lag.Page, ""
@@ -52,6 +54,9 @@ func (s *step) urgency(excuse excuse) (lag.Urgency, lag.Cause) {
 		return lag.Ticket, ""
 	case status > lag.OK && s.unrecorded():
 		return lag.NoAction, lag.ProgressUnknown
+	// A record may be old because nobody watched, as after an outage of Kafka. Its reader gets a window to take it.
+	case status > lag.OK && s.SeenOnTime && s.Wait <= s.limit() && s.Overdue <= s.window:
+		return lag.NoAction, ""
 	case status > lag.OK && (excuse != littleWaits || s.age > erratic*s.limit()):
 		return lag.Ticket, ""
 	case status <= lag.OK && s.producerSilent():
