@@ -80,7 +80,7 @@ func TestHoursAwayOrALostStateCauseNoFalsePage(t *testing.T) {
 }
 
 func TestMostConsumersThatDieSoonAfterALostStateArePagedFor(t *testing.T) {
-	s := mustScore(t, hard, trial{scale: 1, chosen: regexp.MustCompile("dead-after-restart"), restart: stateLost})
+	s := mustScore(t, hard, trial{scale: 4, chosen: regexp.MustCompile("dead-after-restart"), restart: stateLost})
 	r := s.incidents[0]
 	if ticketMissed := percent(r.runs, func(o outcome) bool { return o.delay[byTicket] == never }); r.missed(byPage) > 15 || ticketMissed > 0 {
 		t.Errorf("%.0f %% get no page, and %.0f %% not even a ticket", r.missed(byPage), ticketMissed)
