@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -96,13 +95,10 @@ func (s Settings) find(ctx context.Context) (*google.Credentials, error) {
 }
 
 func tokenFault(err error) error {
-	if _, ok := errors.AsType[*url.Error](err); ok {
-		return sparkcheckpoint.Faultf(lag.Unauthenticated, "get a Google token: %v", objectstore.NetworkFault(err))
-	}
 	// Later lines may quote what a credential helper printed, the token included.
 	cause, _, _ := strings.Cut(err.Error(), "\n")
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		cause = refusal.Response.Status + " " + string(refusal.Body)
 	}
-	return sparkcheckpoint.Faultf(lag.Unauthenticated, "get a Google token: %.500s: check that the key or the identity's binding still exists", cause)
+	return sparkcheckpoint.Faultf(lag.Unauthenticated, "get a Google token: %.500s: check that the credentials are valid, and that their token service can be reached", cause)
 }

@@ -80,14 +80,14 @@ func retry(ctx context.Context, attempt func() error) error {
 func (s *Store) attempt(ctx context.Context, operation, address, credential string, read func(body []byte) error) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return NetworkFault(err)
+		return networkFault(err)
 	}
 	s.Service.Authorize(request, credential)
 	s.OnRequest(operation)
 	// A transport follows no redirect, so the credential goes to no other host.
 	answer, err := s.Client.Transport.RoundTrip(request)
 	if err != nil {
-		return NetworkFault(err)
+		return networkFault(err)
 	}
 	defer func() { _ = answer.Body.Close() }()
 
@@ -97,7 +97,7 @@ func (s *Store) attempt(ctx context.Context, operation, address, credential stri
 	_, err = body.ReadFrom(io.LimitReader(answer.Body, sparkcheckpoint.MaxFileSize+1))
 	switch {
 	case err != nil:
-		return NetworkFault(err)
+		return networkFault(err)
 	case answer.StatusCode != http.StatusOK:
 		reason, cause := s.Service.Explain(operation, answer, body.Bytes())
 		return sparkcheckpoint.Faultf(reason, "%.700s", cause)
@@ -124,9 +124,9 @@ func ReasonOfStatus(status int) lag.Reason {
 	return lag.Unsupported
 }
 
-// NetworkFault explains a request that got no answer. It leaves out the URL, which
+// networkFault explains a request that got no answer. It leaves out the URL, which
 // may hold a token, and the local port, which would make one fault look like many.
-func NetworkFault(err error) error {
+func networkFault(err error) error {
 	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() || errors.Is(err, context.Canceled) {
 		return sparkcheckpoint.Faultf(lag.Timeout, "no answer in time")
 	}
