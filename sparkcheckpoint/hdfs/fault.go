@@ -25,6 +25,20 @@ type javaException interface {
 	hdfs.Error
 }
 
+// asFileError translates the exceptions that the library passes on as they are,
+// such as those from asking where a file's blocks lie.
+func asFileError(err error) error {
+	if remote, ok := errors.AsType[javaException](err); ok {
+		switch remote.Exception() {
+		case "java.io.FileNotFoundException", "org.apache.hadoop.fs.ParentNotDirectoryException":
+			return fs.ErrNotExist
+		case "org.apache.hadoop.security.AccessControlException":
+			return fs.ErrPermission
+		}
+	}
+	return err
+}
+
 // isAnswer reports whether an active NameNode has served a request, though perhaps
 // with a refusal. Otherwise another NameNode may do better.
 func isAnswer(err error) bool {

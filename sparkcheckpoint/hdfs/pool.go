@@ -100,7 +100,7 @@ func (p *pool) use(ctx context.Context, address string, request func(*hdfs.Clien
 	}
 	c.request = ctx
 	stop := context.AfterFunc(ctx, c.hangUp)
-	err := request(c.client)
+	err := asFileError(request(c.client))
 	if stop() && isAnswer(err) {
 		p.put(c)
 	} else {
@@ -125,7 +125,10 @@ func (p *pool) connect(ctx context.Context, address string) (*connection, error)
 	options.Addresses = []string{address}
 	options.NamenodeDialFunc = func(_ context.Context, _, address string) (net.Conn, error) {
 		conn, err := dialFor(life, address)
-		return &rpcConn{Conn: conn}, err
+		if err != nil {
+			return nil, err
+		}
+		return &rpcConn{Conn: conn}, nil
 	}
 	options.DatanodeDialFunc = func(_ context.Context, _, address string) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(c.request, dataNodeTimeout)

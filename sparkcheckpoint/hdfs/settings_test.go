@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// The store is tested on real HDFS, in e2e/stores. No test here sends a request.
+// The store is tested on real HDFS, in e2e/stores.
 
 func site(properties ...string) string {
 	text := "<?xml version=\"1.0\"?>\n<configuration>\n"
