@@ -31,11 +31,9 @@ func StartAzurite(t testing.TB) *Azurite {
 	t.Helper()
 	port := freePort(t)
 	store := &Azurite{Endpoint: "http://127.0.0.1:" + port + "/" + AzureAccount}
-	store.Process = Command{
-		Path: NPM(t, "azurite@3.37.0", "azurite-blob"),
-		Args: []string{"--blobHost=127.0.0.1", "--blobPort=" + port, "--inMemoryPersistence", "--disableTelemetry", "--silent"},
-		Env:  []string{"AZURITE_ACCOUNTS=" + AzureAccount + ":" + AzureKey},
-	}.Start(t)
+	command := NPM(t, "azurite@3.37.0", "azurite-blob", "--blobHost=127.0.0.1", "--blobPort="+port, "--inMemoryPersistence", "--disableTelemetry", "--silent")
+	command.Env = []string{"AZURITE_ACCOUNTS=" + AzureAccount + ":" + AzureKey}
+	store.Process = command.Start(t)
 	store.AwaitLog(t, "successfully listens")
 	return store
 }

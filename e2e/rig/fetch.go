@@ -68,13 +68,16 @@ func Maven(t testing.TB, artifacts ...string) string {
 	return string(classpath)
 }
 
-// NPM returns the path of a program from an npm package, given as name@version.
-func NPM(t testing.TB, spec, program string) string {
+// NPM returns the command that runs a program from an npm package, given as
+// name@version. Node comes from conda-forge, since Debian's is too old.
+func NPM(t testing.TB, spec, program string, args ...string) Command {
 	t.Helper()
+	const nodejs = "nodejs=22"
+	node, npm := Conda(t, nodejs, "node"), Conda(t, nodejs, "npm")
 	dir := cached(t, "npm-"+spec, func(dir string) {
-		fetch(t, dir, "npm", "install", "--prefix", ".", "--ignore-scripts", "--no-audit", "--no-fund", "--omit=dev", spec)
+		fetch(t, dir, node, npm, "install", "--prefix", ".", "--ignore-scripts", "--no-audit", "--no-fund", "--omit=dev", spec)
 	})
-	return filepath.Join(dir, "node_modules", ".bin", program)
+	return Command{Name: program, Path: node, Args: append([]string{filepath.Join(dir, "node_modules", ".bin", program)}, args...)}
 }
 
 // GoProgram returns the path of a Go program, given as package@version.

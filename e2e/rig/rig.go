@@ -7,7 +7,7 @@
 // Every server listens on loopback and lives as long as the test that started
 // it, so subtests share their parent's. A server that cannot be had fails the
 // test, and a failed test prints the end of each server's log. The package
-// needs Linux, a JDK (17 or later), Maven, npm, micromamba and apt-get.
+// needs Linux, a JDK (17 or later), Maven, micromamba and apt-get.
 package rig
 
 import (
