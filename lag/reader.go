@@ -81,6 +81,7 @@ const (
 	QueryNotStarted = "NotStarted" // no batch is planned yet
 	QueryInFlight   = "InFlight"   // the newest batch is planned and not committed
 	QueryCommitted  = "Committed"  // every planned batch is committed
+	QueryRetired    = "Retired"    // only in a snapshot: it was abandoned long ago, and has no Topics
 )
 
 // Query is the progress of a Spark query.
@@ -96,7 +97,11 @@ type Query struct {
 	// it may have read beyond its position and have no cause to record that.
 	AsyncProgress bool
 
-	Rhythm time.Duration // always 0; the web page still names it
+	// RetiresAfter is how long the query must go without a commit before it may count as
+	// retired. It is 0 for one that never does, because the user has named its checkpoint.
+	RetiresAfter time.Duration
+	// WasRetired says that the last snapshot had it retired, and that it has not committed since.
+	WasRetired bool
 }
 
 // InFlight reports whether a batch is planned and not committed.

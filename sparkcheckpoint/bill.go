@@ -1,6 +1,10 @@
 package sparkcheckpoint
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 const (
 	// SearchBudget is what searching one location may cost in a month, in US dollars.
@@ -33,17 +37,20 @@ func (l Location) timeToAfford(listings int) time.Duration {
 	return time.Duration(float64(listings) * l.prices().List / SearchBudget * float64(month))
 }
 
-// searchInterval is the time from the start of the last search to the next. A job
-// may be about to start, so while nothing is found it begins at a second and doubles.
+func pages(listing []Entry) int { return 1 + len(listing)/entriesPerPage }
+
+// searchInterval is the usual time from the start of one search to the next.
 func (l *locationReader) searchInterval() time.Duration {
-	interval, floor := minSearchInterval, l.timeToAfford(l.search.listings)
-	if l.SearchInterval > 0 {
-		interval, floor = l.SearchInterval, min(floor, l.SearchInterval)
+	return cmp.Or(l.SearchInterval, max(minSearchInterval, l.timeToAfford(l.search.listings)))
+}
+
+// searchAfter is the time from the start of the last search to the next. A job may be
+// about to start, so while nothing is found it begins at a second and doubles.
+func (l *locationReader) searchAfter() time.Duration {
+	if l.fruitless == 0 || len(l.search.missed) > 0 {
+		return l.searchInterval()
 	}
-	if l.fruitless > 0 && len(l.search.missed) == 0 {
-		interval = min(interval, time.Second<<min(l.fruitless-1, 20))
-	}
-	return max(interval, floor)
+	return min(max(time.Second<<min(l.fruitless-1, 30), l.timeToAfford(l.search.listings)), l.searchInterval())
 }
 
 // retryAfter is the time from the start of the last search until the folders that it
@@ -51,4 +58,43 @@ func (l *locationReader) searchInterval() time.Duration {
 // that the next full search still falls due.
 func (l *locationReader) retryAfter() time.Duration {
 	return 2 * l.timeToAfford(l.search.wasted-freeRetries)
+}
+
+// Bill is what watching one location takes in a month of 30 days.
+type Bill struct {
+	SearchInterval     time.Duration
+	Searching, Reading Cost
+}
+
+// Cost is a number of requests, and their price.
+type Cost struct {
+	Lists, Gets int64
+	Dollars     float64
+}
+
+func (p Prices) cost(lists, gets int64) Cost {
+	return Cost{lists, gets, float64(lists)*p.List + float64(gets)*p.Get}
+}
+
+// Bill estimates a month of the location with that URL, from what the last Read saw. It
+// takes each query to plan a batch between any two reads. It reports false if the
+// location's search has not ended. It must not overlap with a Read.
+func (s *Source) Bill(url string, readEvery time.Duration) (Bill, bool) {
+	i := slices.IndexFunc(s.locations, func(l *locationReader) bool { return l.URL == url })
+	if i < 0 || s.locations[i].search == nil || s.locations[i].searching != nil {
+		return Bill{}, false
+	}
+	l := s.locations[i]
+	var lists, gets int64
+	for _, q := range l.queries {
+		switch c := q.remembered.Load(); {
+		case c == nil:
+		case q.retired != nil:
+			lists += int64(c.listingCost) * int64(month/max(retiredInterval, readEvery))
+		default:
+			lists, gets = lists+int64(c.listingCost)*int64(month/readEvery), gets+int64(month/readEvery)
+		}
+	}
+	interval := max(l.searchInterval(), readEvery)
+	return Bill{interval, l.prices().cost(int64(l.search.listings)*int64(month/interval), 0), l.prices().cost(lists, gets)}, true
 }

@@ -20,9 +20,11 @@ type checkpoint struct {
 	dir       string
 	url       string
 	keepTopic func(string) bool
+	mayRetire bool
 
-	scanSize int // index in scanSizes; past its end, each log is listed separately
-	listings int // made so far
+	scanSize    int // index in scanSizes; past its end, each log is listed separately
+	listings    int // made so far
+	listingCost int // the requests that the last one took
 
 	// Separate listings do not show the metadata file, so these stand in for its entry.
 	lastPlanned batch // the newest batch in the last listing
@@ -101,6 +103,9 @@ func (c *checkpoint) commitWithoutPlan(id int64) error {
 func (c *checkpoint) interpret(ctx context.Context, logs logs, now newestFiles) (lag.Reader, error) {
 	defer c.forgetUnused()
 	query := &lag.Query{Location: c.url, Planned: lag.Unknown, Committed: lag.Unknown, AsyncProgress: logs.skipsBatches()}
+	if c.mayRetire {
+		query.RetiresAfter = max(minRetirement, 3*logs.commits.longestGap())
+	}
 	reader := lag.Reader{Kind: lag.Spark, State: lag.QueryNotStarted, Query: query}
 	if now.committed.exists() {
 		query.Committed, query.CommittedAt = now.committed.id, now.committed.time()

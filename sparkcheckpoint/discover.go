@@ -41,6 +41,9 @@ type finding struct {
 
 // inspect tells what kind of folder dir is.
 func (v *visit) inspect(dir string) finding {
+	if depth := strings.Count(dir, "/"); depth < len(v.search.pattern) {
+		return v.match(dir, v.search.pattern[depth])
+	}
 	f := v.open(dir)
 	if dstream := f.isDStream(); dstream || v.isCheckpoint(dir, f) {
 		return finding{checkpoint: &foundCheckpoint{dir: dir, idDir: dir, dstream: dstream}}
@@ -53,6 +56,21 @@ func (v *visit) inspect(dir string) finding {
 		return finding{checkpoint: &foundCheckpoint{dir: live, idDir: dir}}
 	}
 	return finding{children: children, isData: isTable || f.hasFileLike(dataFilePattern), truncated: f.more}
+}
+
+// escapeAllButStar keeps [path.Match] from giving other characters a meaning.
+var escapeAllButStar = strings.NewReplacer(`\`, `\\`, "?", `\?`, "[", `\[`)
+
+// match finds the folders in dir that have a name like pattern.
+func (v *visit) match(dir, pattern string) finding {
+	if !strings.Contains(pattern, "*") {
+		return finding{children: []string{pattern}}
+	}
+	f, pattern := v.open(dir), escapeAllButStar.Replace(pattern)
+	return finding{truncated: f.more, children: slices.DeleteFunc(f.folders, func(name string) bool {
+		matches, _ := path.Match(pattern, name)
+		return !matches || slices.Contains(ignoredFolders, name)
+	})}
 }
 
 // isTable looks for the folders of a table format, since a data file alone may
@@ -88,7 +106,7 @@ func (v *visit) isCheckpoint(dir string, f folder) bool {
 // otherwise nothing. The lower numbers are checkpoints from before a full refresh,
 // and would lag for ever.
 func (v *visit) liveGeneration(dir string, children []string) (live string) {
-	if len(children) == 0 || !flowPattern.MatchString(v.search.location.Dir+dir) {
+	if len(children) == 0 || !flowPattern.MatchString(v.search.location.pathOf(dir)) {
 		return ""
 	}
 	newest := int64(-1)

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"lag_exporter/sparkcheckpoint/stores"
 )
 
 func queriesIn(dirs ...string) files {
@@ -41,6 +43,30 @@ func TestDiscovery(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestStarStandsForAnyPartOfOneName(t *testing.T) {
+	all := queriesIn("jobs/a/chk", "jobs/b/chk/q", "jobs/b/old", "jobs/c/d/chk", "jobs/[x]?/chk")
+	for pattern, want := range map[string]string{
+		"jobs/*/chk":   "q/[x]?/chk t/0=10; q/a/chk t/0=10; q/b/chk/q t/0=10",
+		"j*s/*/*/chk/": "q/jobs/c/d/chk t/0=10",
+		"jobs/b/o*":    "q/old t/0=10",
+		"jobs/[x]*":    "q/[x]?/chk t/0=10",
+		"jobs/*/none":  "q !not_found",
+	} {
+		inEachStore(t, func(t *testing.T, f *fixture) {
+			f.put(all).location.URL += "/" + pattern
+			expect(t, f.source(t), want)
+		})
+	}
+}
+
+func TestStarListsOnlyWhatMatches(t *testing.T) {
+	f := s3Fixture(t).put(queriesIn("a/chk", "b/chk"), numbered("a/logs/%d/file", 50))
+	f.location = stores.Location{URL: "s3a://bucket/top/*/chk", S3: f.location.S3}
+	s := f.source(t)
+	f.expectCost(t, s, 1+2+2, 4)
+	expect(t, s, "s3a://bucket/top/a/chk t/0=10; s3a://bucket/top/b/chk t/0=10")
 }
 
 func TestSearchLeavesStateAndTableDataAlone(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 const (
 	HangingWait, MinSilence, SlotTime = hangingWait, minSilence, slotTime
 	SearchInterval, GoneAfter, Month  = minSearchInterval, goneAfter, month
+	RetiredInterval                   = retiredInterval
 	MaxListings, RescanEvery          = maxListings, rescanEvery
 	Commit, Metadata                  = commit, metadata
 )

@@ -15,7 +15,8 @@ import (
 // reset, before its query counts as deleted. Until then it is unreadable.
 const goneAfter = 5 * time.Minute
 
-// Location is a checkpoint, or a folder above many.
+// Location is a checkpoint, or a folder above many. A "*" in its path stands for
+// any part of one folder's name. Relative paths then begin above the first such folder.
 type Location struct {
 	Name  string // stands for URL in ids; optional
 	URL   string // as the user wrote it
@@ -37,7 +38,29 @@ func (l Location) ID(rel string) string {
 }
 
 // URLOf is the URL of the folder rel below l, spelled as l is.
-func (l Location) URLOf(rel string) string { return joinPath(l.URL, rel) }
+func (l Location) URLOf(rel string) string {
+	if rel == "" {
+		return joinPath(l.URL, "")
+	}
+	base, _ := cutPattern(l.URL)
+	return joinPath(cmp.Or(base, "."), rel)
+}
+
+// pathOf is the path in the store of the folder rel below l.
+func (l Location) pathOf(rel string) string {
+	base, _ := cutPattern(l.Dir)
+	return base + rel
+}
+
+// cutPattern cuts a path before the first folder whose name has a "*".
+func cutPattern(path string) (base, pattern string) {
+	before, _, found := strings.Cut(path, "*")
+	if !found {
+		return path, ""
+	}
+	i := strings.LastIndex(before, "/") + 1
+	return path[:i], path[i:]
+}
 
 func joinPath(base, rel string) string {
 	return cmp.Or(strings.TrimRight(strings.TrimRight(base, "/")+"/"+rel, "/"), "/")
@@ -65,7 +88,7 @@ func (l *locationReader) startSearch(r *round) {
 	switch {
 	case l.searching != nil:
 		return
-	case l.search == nil || time.Since(l.search.began) >= l.searchInterval():
+	case l.search == nil || time.Since(l.search.began) >= l.searchAfter():
 		l.search = newSearch(l.Location, l.store)
 	case len(l.search.missed) == 0 || time.Since(l.search.began) < l.retryAfter():
 		return

@@ -90,6 +90,7 @@ type logs struct {
 // listLogs lists commits before offsets, so that a batch which commits
 // meanwhile does not look like a commit without a plan.
 func (c *checkpoint) listLogs(ctx context.Context) (logs, error) {
+	c.listingCost = 1
 	if c.listings++; c.listings%rescanEvery == 0 {
 		c.scanSize = 0
 	}
@@ -127,6 +128,7 @@ func (c *checkpoint) listLogs(ctx context.Context) (logs, error) {
 			return logs{}, err
 		}
 	}
+	c.listingCost = pages(commits) + pages(offsets)
 	l := logs{offsets: newLog(offsets, ""), commits: newLog(commits, "")}
 	// These listings do not show the metadata file. It can only have changed
 	// if the checkpoint was wiped, and then the batch seen last is gone too.

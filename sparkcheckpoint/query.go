@@ -22,10 +22,11 @@ type query struct {
 	remembered atomic.Pointer[checkpoint]
 	silence    silence
 
-	reading       *reading  // of the latest round
-	reported      int       // the latest round whose reading ended in time
-	missingSince  time.Time // when readings began to find nothing
-	unlistedSince time.Time // when searches began not to find it
+	retired       *retirement // nil unless the last snapshot had it retired
+	reading       *reading    // of the latest round
+	reported      int         // the latest round whose reading ended in time
+	missingSince  time.Time   // when readings began to find nothing
+	unlistedSince time.Time   // when searches began not to find it
 }
 
 // reading is one attempt to read a query.
@@ -49,6 +50,9 @@ func (q *query) newReading(r *round) *reading {
 		query: q, slots: store.reads, lastTurn: max(q.reported, hungIn), expires: time.Now().Add(r.workLimit),
 		hangs: hungIn > 0 || store.hangs(), done: make(chan struct{}),
 	}
+	if q.retired != nil {
+		q.retired.triedAt = time.Now()
+	}
 	if hungIn > 0 {
 		q.reading.slots = store.hangingReads
 	}
@@ -57,8 +61,10 @@ func (q *query) newReading(r *round) *reading {
 
 // isUsable reports whether rd, which may be nil, is recent and either under way or successful.
 func (rd *reading) isUsable() bool {
-	return rd != nil && rd.started.Load() && time.Now().Before(rd.expires) && (!isClosed(rd.done) || rd.reader.Err == nil)
+	return rd != nil && rd.started.Load() && time.Now().Before(rd.expires) && (!isClosed(rd.done) || rd.succeeded())
 }
+
+func (rd *reading) succeeded() bool { return rd != nil && isClosed(rd.done) && rd.reader.Err == nil }
 
 func (rd *reading) run(r *round) {
 	defer close(rd.done)
@@ -78,7 +84,7 @@ func (rd *reading) run(r *round) {
 
 func (q *query) read(ctx context.Context) (lag.Reader, error) {
 	l := q.location
-	c := checkpoint{store: l.Store, dir: l.Dir + q.dir, url: q.url(), keepTopic: l.options.KeepTopic, files: map[string]file{}}
+	c := checkpoint{store: l.Store, dir: l.pathOf(q.dir), url: q.url(), keepTopic: l.options.KeepTopic, mayRetire: q.dir != "", files: map[string]file{}}
 	if last := q.remembered.Load(); last != nil {
 		c = *last
 		c.files = maps.Clone(last.files)
@@ -107,5 +113,5 @@ func (q *query) report(r *round) (reader lag.Reader) {
 		reader.Err = Faultf(lag.Timeout, "read %s: its turn did not come in time: give scrapes longer, or divide the queries among shards", q.url())
 	}
 	reader.ID, reader.Kind = q.id, lag.Spark
-	return reader
+	return q.retired.amend(reader)
 }

@@ -58,7 +58,7 @@ func newRound(ctx, life context.Context, last *round) (r *round, end func()) {
 	r.waiting, r.waitingBriefly = waiting, briefly
 	forget := context.AfterFunc(life, stopWaiting)
 	return r, func() {
-		if ctx.Err() != nil {
+		if waiting.Err() != nil {
 			r.cutShort = time.Now()
 		}
 		forget()
@@ -72,7 +72,7 @@ func newRound(ctx, life context.Context, last *round) (r *round, end func()) {
 func (r *round) read(queries []*query) {
 	var readings []*reading
 	for _, q := range queries {
-		if !r.resumes || !q.reading.isUsable() {
+		if !q.retired.rests() && (!r.resumes || !q.reading.isUsable()) {
 			readings = append(readings, q.newReading(r))
 		}
 	}

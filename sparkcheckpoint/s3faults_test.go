@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"lag_exporter/sparkcheckpoint"
 )
 
 func TestS3FaultIsNamedTheSameEachTimeAndHeals(t *testing.T) {
@@ -21,7 +23,9 @@ func TestS3FaultIsNamedTheSameEachTimeAndHeals(t *testing.T) {
 		{isGet, 403, "AccessDenied", "denied", "allow s3:GetObject"},
 		{always, 403, "InvalidAccessKeyId", "unauthenticated", "InvalidAccessKeyId"},
 		{always, 400, "ExpiredToken", "unauthenticated", "ExpiredToken"},
-		{always, 404, "NoSuchBucket", "not_found", "NoSuchBucket"},
+		{always, 404, "NoSuchBucket", "not_found", "check the bucket's name"},
+		{always, 403, "SecondLevelDomainForbidden", "denied", "set s3.virtual_hosts"},
+		{always, 403, "RequestTimeTooSkewed", "unauthenticated", "set this host's clock"},
 		{always, 503, "SlowDown", "throttled", "SlowDown"},
 		{isGet, 500, "InternalError", "unavailable", "InternalError"},
 		{always, 200, "a web page", "unsupported", "check the S3 endpoint"},
@@ -113,7 +117,7 @@ func TestRoleIsAssumedOnceUnderAConstantName(t *testing.T) {
 	var allowed atomic.Bool
 	var assumed atomic.Int64
 	sts := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !allowed.Load() || r.FormValue("RoleArn") != role || r.FormValue("RoleSessionName") != "lag_exporter" {
+		if !allowed.Load() || r.FormValue("RoleArn") != role || r.FormValue("ExternalId") != "ours" || r.FormValue("RoleSessionName") != "lag_exporter" {
 			w.WriteHeader(http.StatusForbidden)
 			_, _ = fmt.Fprint(w, "<ErrorResponse><Error><Code>AccessDenied</Code><Message>no</Message></Error></ErrorResponse>")
 			return
@@ -127,13 +131,40 @@ func TestRoleIsAssumedOnceUnderAConstantName(t *testing.T) {
 	t.Setenv("AWS_ENDPOINT_URL_STS", sts.URL)
 
 	f := s3Fixture(t).put(committed("", 1, 1))
-	f.location.S3.RoleARN = role
+	f.location.S3.RoleARN, f.location.S3.ExternalID = role, "ours"
 	f.refuse(func(r *http.Request) bool { return !strings.Contains(r.Header.Get("Authorization"), "=assumed/") }, http.StatusForbidden, "AccessDenied")
 	expectMessage(t, expect(t, f.source(t), "q !denied")[0].Err, "allow sts:AssumeRole")
 	allowed.Store(true)
 	if expect(t, f.source(t), "q t/0=10"); assumed.Load() != 1 {
 		t.Errorf("the role was assumed %d times", assumed.Load())
 	}
+}
+
+func TestCompatibleStoreGetsPlainRequests(t *testing.T) {
+	f := s3Fixture(t).put(committed("a b+/", 1, 1))
+	f.refuse(func(r *http.Request) bool {
+		return strings.Contains(r.Header.Get("Authorization"), "accept-encoding") || r.URL.Query().Has("x-id") || strings.Contains(r.URL.RawQuery, "+")
+	}, http.StatusForbidden, "SignatureDoesNotMatch")
+	expect(t, f.source(t), "q/a b+ t/0=10")
+}
+
+func TestRequesterPaysOnlyIfAsked(t *testing.T) {
+	f := s3Fixture(t).put(committed("", 1, 1))
+	f.refuse(func(r *http.Request) bool { return r.Header.Get("X-Amz-Request-Payer") != "requester" }, http.StatusForbidden, "AccessDenied")
+	expectMessage(t, expect(t, f.source(t), "q !denied")[0].Err, "set s3.requester_pays")
+	f.location.S3.RequesterPays = true
+	expect(t, f.source(t), "q t/0=10")
+}
+
+func TestLocationHasItsOwnProfile(t *testing.T) {
+	config := filepath.Join(t.TempDir(), "config")
+	must(t, os.WriteFile(config, []byte("[profile partner]\naws_access_key_id = partner\naws_secret_access_key = dummy\n"), 0o600))
+	t.Setenv("AWS_CONFIG_FILE", config)
+	f := s3Fixture(t).put(committed("", 1, 1))
+	f.refuse(func(r *http.Request) bool { return !strings.Contains(r.Header.Get("Authorization"), "=partner/") }, http.StatusForbidden, "AccessDenied")
+	partner := f.location
+	partner.Name, partner.S3.Profile = "partner", "partner"
+	expect(t, f.sourceWith(t, sparkcheckpoint.Options{}, partner), "q !denied; partner t/0=10")
 }
 
 func TestMissingCredentialsAreAFaultOfTheLocation(t *testing.T) {

@@ -23,6 +23,7 @@ const (
 // If a pass misses some folders, the next visits only those.
 type search struct {
 	location     Location
+	pattern      []string // the names that the first levels of folders must match
 	store        *storeState
 	began, ended time.Time // of the search, and of its latest pass
 
@@ -42,7 +43,11 @@ type search struct {
 }
 
 func newSearch(l Location, store *storeState) *search {
-	return &search{location: l, store: store, began: time.Now(), found: map[string]foundCheckpoint{}, missed: []string{""}}
+	_, pattern := cutPattern(l.Dir)
+	return &search{
+		location: l, pattern: strings.FieldsFunc(pattern, func(r rune) bool { return r == '/' }),
+		store: store, began: time.Now(), found: map[string]foundCheckpoint{}, missed: []string{""},
+	}
 }
 
 // err says why the search may have overlooked checkpoints.
@@ -166,7 +171,7 @@ func (v *visit) open(dir string) (f folder) {
 	entries, more, err := v.search.list(dir)
 	reason := lag.ReasonOf(err)
 	if err == nil || reason != lag.Timeout && reason != lag.Unreachable && reason != lag.Throttled && reason != lag.Unavailable {
-		v.listings += 1 + len(entries)/entriesPerPage
+		v.listings += pages(entries)
 	}
 	if reason != lag.NotFound || dir == "" { // a folder below may just have been deleted
 		v.err = err
@@ -190,7 +195,7 @@ func (s *search) list(dir string) (entries []Entry, more bool, err error) {
 	defer release()
 	ctx, cancel := context.WithTimeout(s.round.life, s.round.workLimit)
 	defer cancel()
-	entries, more, err = s.location.Store.List(ctx, s.location.Dir+dir, maxFolderEntries)
+	entries, more, err = s.location.Store.List(ctx, s.location.pathOf(dir), maxFolderEntries)
 	s.store.record(s.round, err)
 	return entries, more, err
 }

@@ -3,12 +3,23 @@ package config
 func (f *Flags) addSpark() {
 	f.add("spark.checkpoint", theCluster+"checkpoints", "[NAME=]LOCATION", &f.cluster.Checkpoints,
 		"A Spark checkpoint, or a folder or prefix above many: s3://, gs://, abfss://, wasbs://, hdfs:// or a path. Repeatable.")
-	f.add("s3.endpoint", theCluster+"checkpoints[0].s3.endpoint", "URL", &f.stores.S3.Endpoint, "An S3-compatible store. Without it the AWS SDK's own settings apply.")
-	f.add("s3.region", theCluster+"checkpoints[0].s3.region", "REGION", &f.stores.S3.Region, "The region to try first for the checkpoints.")
-	f.add("s3.role-arn", theCluster+"checkpoints[0].s3.role_arn", "ARN", &f.stores.S3.RoleARN, "A role to assume for reading the checkpoints.")
+	f.add("spark.search-interval", theCluster+"checkpoints[0].search_interval", "DURATION", &f.stores.SearchInterval,
+		"The time between searches for new checkpoints. Without it: 3m, or as much longer as keeps a location under $5 a month.")
+	f.addS3()
 	f.addGCS()
 	f.addAzure()
 	f.addHDFS()
+}
+
+func (f *Flags) addS3() {
+	s, key := &f.stores.S3, theCluster+"checkpoints[0].s3."
+	f.add("s3.endpoint", key+"endpoint", "URL", &s.Endpoint, "An S3-compatible store. Without it the AWS SDK's own settings apply.")
+	f.add("s3.virtual-hosts", key+"virtual_hosts", "", &s.VirtualHosts, "Put the bucket in that store's host name, not in the path.")
+	f.add("s3.region", key+"region", "REGION", &s.Region, "The region to try first for the checkpoints.")
+	f.add("s3.profile", key+"profile", "NAME", &s.Profile, "The AWS profile for reading the checkpoints.")
+	f.add("s3.role-arn", key+"role_arn", "ARN", &s.RoleARN, "A role to assume for reading the checkpoints.")
+	f.add("s3.external-id", key+"external_id", "ID", &s.ExternalID, "The external id that this role demands.")
+	f.add("s3.requester-pays", key+"requester_pays", "", &s.RequesterPays, "Agree to pay for the requests to a Requester Pays bucket.")
 }
 
 func (f *Flags) addGCS() {

@@ -21,16 +21,47 @@ import (
 
 // requestFault gives an SDK error its reason and a message without request ids or
 // local ports, which would make one lasting fault look like many.
-func requestFault(err error, operation, bucket, dir string) error {
+func (s *store) requestFault(err error, operation, dir string) error {
 	reason, cause := explain(err)
-	if _, explained := errors.AsType[*lag.Fault](err); reason == lag.Denied && !explained {
-		if operation == sparkcheckpoint.OpList {
-			cause += ": allow s3:ListBucket on the bucket"
-		} else {
-			cause += ": allow s3:GetObject on these files, and kms:Decrypt if a KMS key encrypts them"
+	if _, explained := errors.AsType[*lag.Fault](err); !explained {
+		if fix := s.fix(err, reason, operation); fix != "" {
+			cause += ": " + fix
 		}
 	}
-	return sparkcheckpoint.Faultf(reason, "%s s3://%s/%s: %s", operation, bucket, dir, cause)
+	return sparkcheckpoint.Faultf(reason, "%s s3://%s/%s: %s", operation, s.bucket, dir, cause)
+}
+
+// fixes says what to do about the answers whose code tells.
+var fixes = map[string]string{
+	"NoSuchBucket":                 "check the bucket's name, and give the S3 endpoint if it is not on AWS",
+	"NoSuchAccessPoint":            "check the access point's name, account and region",
+	"InvalidAccessKeyId":           "check the access key, and give the S3 endpoint if it is not from AWS",
+	"SignatureDoesNotMatch":        "check the secret key",
+	"ExpiredToken":                 "renew the credentials, or give the exporter a role",
+	"RequestTimeTooSkewed":         "set this host's clock",
+	"AuthorizationHeaderMalformed": "set the S3 region to the bucket's",
+	"PermanentRedirect":            "set the S3 region to the bucket's",
+	"SecondLevelDomainForbidden":   "set s3.virtual_hosts, or --s3.virtual-hosts", // Alibaba OSS
+	"PathStyleDomainForbidden":     "set s3.virtual_hosts, or --s3.virtual-hosts", // Tencent COS
+}
+
+func (s *store) fix(err error, reason lag.Reason, operation string) string {
+	api, answered := errors.AsType[smithy.APIError](err)
+	switch {
+	case s.isDirectoryBucket() && reason == lag.Denied:
+		return "allow s3express:CreateSession on the bucket"
+	case s.isDirectoryBucket() && reason == lag.Unreachable:
+		return "a directory bucket's host name holds its region, so set the S3 region to the bucket's"
+	case answered && fixes[api.ErrorCode()] != "":
+		return fixes[api.ErrorCode()]
+	case reason == lag.Denied && operation == sparkcheckpoint.OpList:
+		return "allow s3:ListBucket on the bucket; if its requesters pay, set s3.requester_pays"
+	case reason == lag.Denied:
+		return "allow s3:GetObject on these files, and kms:Decrypt if a KMS key encrypts them"
+	case reason == lag.Unreachable:
+		return "check the S3 endpoint and region, and the network"
+	}
+	return ""
 }
 
 func explain(err error) (lag.Reason, string) {
@@ -107,7 +138,7 @@ func (c explainedCredentials) Retrieve(ctx context.Context) (aws.Credentials, er
 	reason, cause := explain(err)
 	if call, ok := errors.AsType[*smithy.OperationError](err); ok && call.ServiceID == sts.ServiceID {
 		if reason == lag.Denied {
-			cause += ": allow sts:" + call.OperationName + " on the role, and check its trust policy"
+			cause += ": allow sts:" + call.OperationName + " on the role, and check its trust policy and the external id"
 		}
 		return credentials, sparkcheckpoint.Faultf(reason, "assume the role: %s", cause)
 	}

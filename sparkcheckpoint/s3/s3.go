@@ -10,7 +10,9 @@ import (
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"lag_exporter/sparkcheckpoint"
@@ -36,6 +38,18 @@ func (*store) Prices() sparkcheckpoint.Prices {
 	return sparkcheckpoint.Prices{List: 0.005 / 1000, Get: 0.0004 / 1000}
 }
 
+// isDirectoryBucket is also true of the alias of such a bucket's access point.
+func (s *store) isDirectoryBucket() bool {
+	return strings.HasSuffix(s.bucket, "--x-s3") || strings.HasSuffix(s.bucket, "--xa-s3")
+}
+
+func (s *store) payer() types.RequestPayer {
+	if s.settings.RequesterPays {
+		return types.RequestPayerRequester
+	}
+	return ""
+}
+
 func (s *store) List(ctx context.Context, dir string, limit int) ([]sparkcheckpoint.Entry, bool, error) {
 	var entries []sparkcheckpoint.Entry
 	input := s3.ListObjectsV2Input{Prefix: &dir, Delimiter: aws.String("/")}
@@ -58,7 +72,7 @@ func (s *store) List(ctx context.Context, dir string, limit int) ([]sparkcheckpo
 }
 
 func (s *store) Scan(ctx context.Context, dir, after string, limit int) ([]sparkcheckpoint.Entry, bool, error) {
-	if strings.HasSuffix(s.bucket, "--x-s3") { // directory buckets list in no order
+	if s.isDirectoryBucket() { // it lists in no order
 		return nil, false, errors.ErrUnsupported
 	}
 	entries, next, err := s.page(ctx, s3.ListObjectsV2Input{
@@ -71,7 +85,7 @@ func (s *store) Scan(ctx context.Context, dir, after string, limit int) ([]spark
 
 // page sends one LIST. The token for the next is nil after the last page.
 func (s *store) page(ctx context.Context, input s3.ListObjectsV2Input) (entries []sparkcheckpoint.Entry, next *string, err error) {
-	input.Bucket = &s.bucket
+	input.Bucket, input.RequestPayer = &s.bucket, s.payer()
 	dir := *input.Prefix
 	err = s.call(ctx, sparkcheckpoint.OpList, dir, func(ctx context.Context, client *s3.Client, options func(*s3.Options)) error {
 		out, err := client.ListObjectsV2(ctx, &input, options, takeFiles(dir, &entries))
@@ -101,7 +115,7 @@ func (s *store) Get(ctx context.Context, file string) (data []byte, err error) {
 	// A fault names the folder, so that it reads the same from batch to batch.
 	dir, _ := path.Split(file)
 	err = s.call(ctx, sparkcheckpoint.OpGet, dir, func(ctx context.Context, client *s3.Client, options func(*s3.Options)) error {
-		out, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: &file}, options)
+		out, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: &file, RequestPayer: s.payer()}, options)
 		if err != nil {
 			return err
 		}
@@ -121,6 +135,7 @@ func (s *store) call(ctx context.Context, operation, dir string, send func(conte
 	var asked string
 	options := func(o *s3.Options) {
 		o.Region = cmp.Or(aws.ToString(s.region.Load()), o.Region)
+		o.UsePathStyle = o.UsePathStyle && !arn.IsARN(s.bucket) // an access point is always a host
 		o.HTTPClient = countedClient{o.HTTPClient, func() { s.onRequest(operation) }}
 		asked = o.Region
 	}
@@ -132,7 +147,7 @@ func (s *store) call(ctx context.Context, operation, dir string, send func(conte
 		}
 	}
 	if err != nil {
-		return requestFault(err, operation, s.bucket, dir)
+		return s.requestFault(err, operation, dir)
 	}
 	return nil
 }

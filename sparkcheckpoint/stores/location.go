@@ -42,12 +42,15 @@ type resolved struct {
 // resolve reads the URL as Hadoop does, so that the text given to Spark names the
 // same folder here: doubled slashes collapse and percent signs are literal.
 func (l Location) resolve() (r resolved, err error) {
-	r.Name, r.URL = l.Name, strings.TrimSpace(l.URL)
+	r.Name, r.URL, r.SearchInterval = l.Name, strings.TrimSpace(l.URL), l.SearchInterval
 	if strings.Contains(r.Name, "/") || strings.ContainsFunc(r.Name, unicode.IsControl) {
 		return r, fmt.Errorf("the name %q has a slash or a control character: use a plain name such as orders", r.Name)
 	}
 	if r.URL == "" || strings.ContainsFunc(r.URL, unicode.IsControl) {
 		return r, errors.New("the location is empty or has a control character: give s3://BUCKET/PREFIX or a folder")
+	}
+	if strings.Contains(r.URL, "**") {
+		return r, errors.New(`a location cannot hold "**": end it before that, since all folders below it are searched`)
 	}
 	scheme, host, dir := "file", "", r.URL
 	if match := urlPattern.FindStringSubmatch(r.URL); match != nil {

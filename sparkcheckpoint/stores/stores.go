@@ -3,6 +3,8 @@
 package stores
 
 import (
+	"time"
+
 	"lag_exporter/internal/setting"
 	"lag_exporter/sparkcheckpoint"
 	"lag_exporter/sparkcheckpoint/azure"
@@ -17,6 +19,8 @@ import (
 type Location struct {
 	Name string `yaml:"name"` // stands for URL in ids; optional
 	URL  string `yaml:"url"`
+
+	SearchInterval time.Duration `yaml:"search_interval"` // 0 keeps to a budget
 
 	S3    s3.Settings    `yaml:"s3"`
 	GCS   gcs.Settings   `yaml:"gcs"`
@@ -76,7 +80,7 @@ func Open(locations []Location, opts sparkcheckpoint.Options, onRequest func(ope
 		if stores[v] == nil {
 			stores[v] = openers[r.settings](v.name)
 		}
-		opened[i] = sparkcheckpoint.Location{Name: r.Name, URL: r.URL, Store: stores[v], Dir: r.address.Dir}
+		opened[i] = sparkcheckpoint.Location{Name: r.Name, URL: r.URL, Store: stores[v], Dir: r.address.Dir, SearchInterval: r.SearchInterval}
 	}
 	return sparkcheckpoint.New(opened, opts), nil
 }
@@ -88,8 +92,11 @@ func Validate(locations []Location) error {
 	return err
 }
 
-// ValidateSettings checks the settings of every kind of store, whichever applies.
+// ValidateSettings checks all but the name and URL, and so the settings of every kind of store.
 func (l Location) ValidateSettings() error {
+	if l.SearchInterval < 0 {
+		return setting.Errorf("search_interval", "give more than 0, such as 1m")
+	}
 	for _, k := range l.kinds() {
 		if err := k.settings.Validate(); err != nil {
 			return setting.WithKey(k.key, err)
