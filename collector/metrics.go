@@ -46,6 +46,7 @@ var families = []Family{
 		Group: addLag, PerPartition: true,
 	},
 	{Name: "kafka_consumer_group_info", Help: "A consumer group or Spark query, with its kind and state. Always 1.", Group: addInfo},
+	{Name: "kafka_consumer_group_labels", Help: "The group's extra labels, if it has any, for each of its topics. Always 1.", Group: addExtraLabels},
 	perGroup("kafka_consumer_group_up", "1 if the group's positions could be read, else 0.",
 		func(g *lag.Group) float64 { return up(g.Err) }),
 	perGroup("kafka_consumer_group_members", "Live members of the group.",
@@ -189,13 +190,29 @@ func (m *LagMetric) rounded(value int64) float64 {
 }
 
 func addInfo(s *Series, _ *View, g *lag.Group) {
-	labels := []Label{groupLabel(g), {"kind", string(g.Kind)}, {"state", validText(g.State)}}
+	s.Add(1, withExtraLabels(g, groupLabel(g), Label{"kind", string(g.Kind)}, Label{"state", validText(g.State)})...)
+}
+
+// addExtraLabels repeats the labels for each topic, because PromQL can copy a label
+// from one series to several only if it knows the label's name.
+func addExtraLabels(s *Series, _ *View, g *lag.Group) {
+	if len(g.Settings.Labels) == 0 {
+		return
+	}
+	labels := withExtraLabels(g, groupLabel(g), Label{})
+	for i := range g.Topics {
+		labels[1] = topicLabel(&g.Topics[i])
+		s.Add(1, labels...)
+	}
+}
+
+func withExtraLabels(g *lag.Group, labels ...Label) []Label {
 	if extra := g.Settings.Labels; len(extra) > 0 {
 		for _, name := range slices.Sorted(maps.Keys(extra)) {
 			labels = append(labels, Label{name, extra[name]})
 		}
 	}
-	s.Add(1, labels...)
+	return labels
 }
 
 func addCauses(s *Series, _ *View, g *lag.Group) {

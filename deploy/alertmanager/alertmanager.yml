@@ -1,8 +1,9 @@
 # An example for the rules in deploy/prometheus; see docs/alerts.md.
 route:
   receiver: tickets
-  # One notification for each group, however many topics it reads.
-  group_by: [alertname, cluster_name, groupId]
+  # One notification for each reader, however many topics it is late on. Leave
+  # out alertname, since its topics may have different alerts.
+  group_by: [cluster_name, groupId]
   group_wait: 30s
   group_interval: 5m
   repeat_interval: 24h
@@ -20,12 +21,16 @@ route:
       repeat_interval: 4h
 
 inhibit_rules:
-  # A reader that has stopped lags, of course.
-  - source_matchers: [alertname=~"KafkaConsumerStopped|KafkaConsumerAbandoned"]
-    target_matchers: [alertname=~"KafkaConsumerFallingBehind|KafkaConsumerTimeLagHigh|KafkaConsumerOffsetLagHigh"]
+  # Whoever is paged for a reader needs no ticket that says it is late.
+  - source_matchers: [notify="page", groupId!=""]
+    target_matchers: [alertname=~"KafkaConsumerAbandoned|KafkaConsumerFallingBehind|KafkaConsumerTimeLagHigh|KafkaConsumerOffsetLagHigh|KafkaConsumerOffsetLagVeryHigh"]
+    equal: [cluster_name, groupId]
+  # These two are for the optional thresholds.yml.
+  - source_matchers: [alertname="KafkaConsumerAbandoned"]
+    target_matchers: [alertname=~"KafkaConsumerTimeLagHigh|KafkaConsumerOffsetLagHigh|KafkaConsumerOffsetLagVeryHigh"]
     equal: [cluster_name, groupId, topic]
-  - source_matchers: [alertname="KafkaConsumerOffsetLagHigh", severity="critical"]
-    target_matchers: [alertname="KafkaConsumerOffsetLagHigh", severity="warning"]
+  - source_matchers: [alertname="KafkaConsumerOffsetLagVeryHigh"]
+    target_matchers: [alertname="KafkaConsumerOffsetLagHigh"]
     equal: [cluster_name, groupId, topic]
   # One page for a blind exporter, and no ticket for each group.
   - source_matchers: [alertname=~"LagExporterClusterUnreachable|LagExporterSeesNothing"]

@@ -5,6 +5,7 @@ global:
 
 rule_files:
   - rules.yml
+  # - thresholds.yml
 
 alerting:
   alertmanagers:

@@ -1,70 +1,143 @@
 # Recording and alerting rules for lag_exporter; see docs/alerts.md.
+#
+# The exporter judges each reader. These rules carry its urgency (0 nothing,
+# 1 a ticket, 2 a page) to Alertmanager, and watch the exporter itself.
+#
 # They need Prometheus 2.42 or later. Each rule reads those above it, so they
 # are one group.
 groups:
   - name: lag_exporter
     rules:
-      # Settings. Nothing below this block needs editing.
+      # Settings, which are the addresses in an alert's links.
 
-      # Offsets that wait for one group in one topic.
-      - record: lag_exporter:setting:offset_lag_warning
-        expr: vector(1000)
-      - record: lag_exporter:setting:offset_lag_critical
-        expr: vector(10000)
-      # How long the oldest of them may wait.
-      - record: lag_exporter:setting:time_lag_seconds
-        expr: vector(900)
-      # How long before retention deletes an unread record to page.
-      - record: lag_exporter:setting:retention_headroom_seconds
-        expr: vector(7200)
-      # A reader that has not been healthy for this long is abandoned.
-      - record: lag_exporter:setting:abandoned_after_seconds
-        expr: vector(86400)
       # Where your copy of docs/runbook.md is served. Alerts add their section.
       - record: lag_exporter:setting:runbook
         expr: vector(1)
         labels:
           url: docs/runbook.md
+      # Where a browser reaches the exporter, without a final slash. If this is
+      # empty, links go to the address that Prometheus scrapes.
+      - record: lag_exporter:setting:exporter
+        expr: vector(1)
+        labels:
+          url: ""
 
-      # One series for each reader, whichever replica or shard reports it.
+      # What the exporter cannot see.
 
-      # topk keeps joins valid while two replicas disagree about the team.
-      - record: group:kafka_consumer_group_team:info
-        expr: topk by (cluster_name, groupId) (1, group by (cluster_name, groupId, team) (kafka_consumer_group_info))
-      - record: group:kafka_consumer_group_up:max
-        expr: max by (cluster_name, groupId) (kafka_consumer_group_up)
+      - record: cluster:lag_exporter_shards:missing
+        expr: |
+          max by (cluster_name) (lag_exporter_shards)
+          - count by (cluster_name) (
+            group by (cluster_name, shard) (lag_exporter_shards and on (cluster_name, job, instance) lag_exporter_cluster_up == 1)
+          ) > 0
+      # Clusters in which a reader may exist and not be reported.
+      - record: cluster:lag_exporter_blind:info
+        expr: |
+          group by (cluster_name) (
+            (last_over_time(lag_exporter_cluster_up[1d]) unless on (cluster_name) lag_exporter_cluster_up == 1)
+            or max by (cluster_name, broker) (lag_exporter_broker_up) == 0
+            or cluster:lag_exporter_shards:missing
+          )
+      - record: group:kafka_consumer_group_up:unreadable
+        expr: max by (cluster_name, groupId) (kafka_consumer_group_up) == 0
+
+      # One series for each reader and topic, whichever replica or shard reports it.
+
       - record: group_topic:kafka_consumer_group_lag:max
         expr: max by (cluster_name, groupId, topic) (kafka_consumer_group_ConsumerLagMetrics_Value{name="SumOffsetLag"})
       - record: group_topic:kafka_consumer_group_time_lag_seconds:max
         expr: max by (cluster_name, groupId, topic) (kafka_consumer_group_ConsumerLagMetrics_Value{name="EstimatedMaxTimeLag"})
+      - record: group_topic:kafka_consumer_group_status:not_ok
+        expr: max by (cluster_name, groupId, topic) (kafka_consumer_group_status > 1)
 
-      # The last verdict stands while the reader is unreadable, or is not yet
-      # judged by an exporter that has restarted.
-      - record: group_topic:kafka_consumer_group_status:last
+      # The urgency of each reader in trouble. The first of these counts:
+      #  - what the exporter says;
+      #  - the last urgency, if the reader is listed without one;
+      #  - the last urgency, if the reader cannot be seen. This looks back only as
+      #    far as keep_firing_for, so that it revives no alert of a deleted reader;
+      #  - a ticket, if the reader is late and not yet judged.
+      # The last line records one 0 when the trouble ends, so that it stays ended.
+      - record: group_topic:kafka_consumer_group_urgency:last
         expr: |
-          max by (cluster_name, groupId, topic) (kafka_consumer_group_status)
+          (
+            max by (cluster_name, groupId, topic) (kafka_consumer_group_urgency)
+            or (
+              last_over_time(group_topic:kafka_consumer_group_urgency:last[1h]) > 0
+              and on (cluster_name, groupId, topic) (kafka_consumer_group_offsets or kafka_consumer_group_partition_conditions)
+            )
+            or (
+              last_over_time(group_topic:kafka_consumer_group_urgency:last[5m]) > 0
+              and on (cluster_name, groupId) group:kafka_consumer_group_up:unreadable
+            )
+            or (
+              last_over_time(group_topic:kafka_consumer_group_urgency:last[5m]) > 0
+              and on (cluster_name) cluster:lag_exporter_blind:info
+              unless on (cluster_name, groupId) kafka_consumer_group_up
+            )
+            or sgn(group_topic:kafka_consumer_group_status:not_ok)
+          ) > 0
           or (
-            last_over_time(group_topic:kafka_consumer_group_status:last[1h])
-            and on (cluster_name, groupId, topic) kafka_consumer_group_offsets
-          )
-          or (
-            last_over_time(group_topic:kafka_consumer_group_status:last[1h])
-            and on (cluster_name, groupId) group:kafka_consumer_group_up:max == 0
+            0 * (last_over_time(group_topic:kafka_consumer_group_urgency:last[1h]) > 0)
+            and on (cluster_name, groupId, topic) kafka_consumer_group_urgency
           )
 
-      # When the reader was last OK or WARN. The series ends once that is too long
-      # ago, but never during a stop: time alone must not resolve a page.
-      - record: group_topic:kafka_consumer_group_healthy:timestamp_seconds
+      # The group's extra labels. List here any other label that tells your
+      # replicas apart. topk picks one set while they disagree.
+      - record: group_topic:kafka_consumer_group_labels:info
         expr: |
-          (group_topic:kafka_consumer_group_status:last <= 2) * 0 + time()
-          or (
-            last_over_time(group_topic:kafka_consumer_group_healthy:timestamp_seconds[1h])
-            > time() - scalar(lag_exporter:setting:abandoned_after_seconds)
+          topk by (cluster_name, groupId, topic) (1,
+            group without (job, instance, pod, container, endpoint) (kafka_consumer_group_labels)
           )
-          or (
-            last_over_time(group_topic:kafka_consumer_group_healthy:timestamp_seconds[1h])
-            and group_topic:kafka_consumer_group_status:last <= 5
+      - record: group_topic:kafka_consumer_group_urgency:labelled
+        expr: |
+          group_topic:kafka_consumer_group_labels:info
+          * on (cluster_name, groupId, topic) group_left () (group_topic:kafka_consumer_group_urgency:last > 0)
+          or on (cluster_name, groupId, topic) group_topic:kafka_consumer_group_urgency:last > 0
+
+      # The one alert of each late reader, named by the first line that applies.
+      # Status and cause change during an incident, and a new name or label would
+      # be a new page. So an alert that stands keeps its own, from ALERTS.
+      - record: group_topic:kafka_consumer_group_page:named
+        expr: |
+          (
+            max without (alertstate) (ALERTS{alertname=~"KafkaConsumerDataExpiring|KafkaConsumerStopped|KafkaConsumerLate"})
+            or on (cluster_name, groupId, topic) label_replace(
+              group_topic:kafka_consumer_group_urgency:labelled and on (cluster_name, groupId, topic) (
+                kafka_consumer_group_retention_headroom_seconds
+                < on (cluster_name, groupId, topic) group_left () group_topic:kafka_consumer_group_time_lag_seconds:max
+              ),
+              "alertname", "KafkaConsumerDataExpiring", "", ""
+            )
+            or on (cluster_name, groupId, topic) label_replace(
+              group_topic:kafka_consumer_group_urgency:labelled
+              and on (cluster_name, groupId, topic) group_topic:kafka_consumer_group_status:not_ok >= 4 <= 5,
+              "alertname", "KafkaConsumerStopped", "", ""
+            )
+            or on (cluster_name, groupId, topic) label_replace(
+              group_topic:kafka_consumer_group_urgency:labelled,
+              "alertname", "KafkaConsumerLate", "", ""
+            )
           )
+          and on (cluster_name, groupId, topic) group_topic:kafka_consumer_group_urgency:last == 2
+      - record: group_topic:kafka_consumer_group_ticket:named
+        expr: |
+          (
+            max without (alertstate) (ALERTS{alertname=~"KafkaConsumerAbandoned|KafkaConsumerFallingBehind"})
+            or on (cluster_name, groupId, topic) label_replace(
+              group_topic:kafka_consumer_group_urgency:labelled and on (cluster_name, groupId, topic) (
+                group_topic:kafka_consumer_group_status:not_ok >= 4 <= 5
+                or kafka_consumer_group_cause{cause=~"no_consumers|query_not_running|dropped_topic"}
+              ),
+              "alertname", "KafkaConsumerAbandoned", "", ""
+            )
+            or on (cluster_name, groupId, topic) label_replace(
+              group_topic:kafka_consumer_group_urgency:labelled
+              and on (cluster_name, groupId, topic) group_topic:kafka_consumer_group_status:not_ok <= 3,
+              "alertname", "KafkaConsumerFallingBehind", "", ""
+            )
+          )
+          and on (cluster_name, groupId, topic) group_topic:kafka_consumer_group_urgency:last == 1
+          unless on (cluster_name, groupId, topic) kafka_consumer_group_cause{cause=~"producer_silent|records_skipped"}
 
       # Offsets a second. These sums are gauges: rate() would take a rewind for a
       # counter that restarted, and report the whole sum as consumed.
@@ -95,52 +168,176 @@ groups:
         labels:
           of: groups
 
-      # Pages.
+      # Pages for readers. The exporter has already waited, so they have no `for`.
 
-      # STOP and STALL are one alert, because a crash loop goes back and forth between them.
       - alert: KafkaConsumerStopped
-        expr: |
-          (group_topic:kafka_consumer_group_status:last >= 4 <= 5 and group_topic:kafka_consumer_group_healthy:timestamp_seconds)
-          * on (cluster_name, groupId) group_left (team) group:kafka_consumer_group_team:info
-        for: 1m
+        expr: group_topic:kafka_consumer_group_page:named{alertname="KafkaConsumerStopped"}
         keep_firing_for: 5m
         labels:
           severity: critical
           notify: page
         annotations:
           summary: '{{ printf "%q" $labels.groupId }} has stopped reading {{ $labels.topic }}'
-          description: 'Records wait on a position that does not move. {{ if eq $value 5.0 }}STALL: a live member owns it, or a Spark batch is in flight.{{ else }}STOP: nobody is reading it.{{ end }}'
           runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerstopped'
+          # What changes during an incident is in annotations, not labels. %q and
+          # urlquery keep a group id from being read as PromQL or as part of a URL.
+          <<: &facts
+            description: >-
+              {{ $reader := printf "{cluster_name=%q, groupId=%q, topic=%q}" $labels.cluster_name $labels.groupId $labels.topic -}}
+              Cause: {{ with query (print "kafka_consumer_group_cause" $reader) }}{{ first . | label "cause" }}{{ else }}not known{{ end }}.
+              Time lag: {{ with query (print "group_topic:kafka_consumer_group_time_lag_seconds:max" $reader) }}{{ first . | value | humanizeDuration }}{{ else }}not known{{ end }}.
+              Limit: {{ with query (print "kafka_consumer_group_time_lag_limit_seconds" $reader) }}{{ first . | value | humanizeDuration }}{{ else }}not known{{ end }}.
+              Lag: {{ with query (print "group_topic:kafka_consumer_group_lag:max" $reader) }}{{ first . | value | printf "%.0f" }}{{ else }}not known{{ end }}.
+              {{- with query (print "kafka_consumer_group_retention_headroom_seconds" $reader) }} Loses data in: {{ first . | value | humanizeDuration }}.{{ end }}
+            exporter_url: &exporter_url >-
+              {{ with query (printf "kafka_consumer_group_up{cluster_name=%q, groupId=%q}" $labels.cluster_name $labels.groupId) -}}
+              {{ or (query "lag_exporter:setting:exporter" | first | label "url") (first . | label "instance" | print "http://") -}}
+              /group?id={{ urlquery $labels.groupId }}{{ with $labels.cluster_name }}&cluster={{ urlquery . }}{{ end }}
+              {{- end }}
 
-      # Little time is left, the reader will not catch up in it, and over half of
-      # the retention is used. The reader is not OK, and was not already abandoned
-      # when this alert began.
+      - alert: KafkaConsumerLate
+        expr: group_topic:kafka_consumer_group_page:named{alertname="KafkaConsumerLate"}
+        keep_firing_for: 5m
+        labels:
+          severity: critical
+          notify: page
+        annotations:
+          summary: '{{ printf "%q" $labels.groupId }} is late on {{ $labels.topic }}'
+          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerlate'
+          <<: *facts
+
       - alert: KafkaConsumerDataExpiring
-        expr: |
-          (
-            min by (cluster_name, groupId, topic) (
-              kafka_consumer_group_retention_headroom_seconds < scalar(lag_exporter:setting:retention_headroom_seconds)
-              unless kafka_consumer_group_catchup_seconds < kafka_consumer_group_retention_headroom_seconds
-              unless kafka_consumer_group_retention_headroom_seconds
-                > ignoring (name) kafka_consumer_group_ConsumerLagMetrics_Value{name="EstimatedMaxTimeLag"}
-            )
-            and group_topic:kafka_consumer_group_status:last > 1
-            unless (
-              group_topic:kafka_consumer_group_status:last == 4
-              unless group_topic:kafka_consumer_group_healthy:timestamp_seconds > time() - scalar(lag_exporter:setting:abandoned_after_seconds)
-              unless on (cluster_name, groupId, topic) ALERTS{alertname="KafkaConsumerDataExpiring"}
-            )
-          )
-          * on (cluster_name, groupId) group_left (team) group:kafka_consumer_group_team:info
-        for: 1m
+        expr: group_topic:kafka_consumer_group_page:named{alertname="KafkaConsumerDataExpiring"}
         keep_firing_for: 5m
         labels:
           severity: critical
           notify: page
         annotations:
           summary: '{{ printf "%q" $labels.groupId }} is about to lose records of {{ $labels.topic }}'
-          description: 'Retention deletes the oldest unread record in {{ humanizeDuration $value }}.'
           runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerdataexpiring'
+          <<: *facts
+
+      # Tickets for readers.
+
+      - alert: KafkaConsumerAbandoned
+        expr: group_topic:kafka_consumer_group_ticket:named{alertname="KafkaConsumerAbandoned"}
+        for: 10m
+        keep_firing_for: 5m
+        labels:
+          severity: warning
+          notify: ticket
+        annotations:
+          summary: '{{ printf "%q" $labels.groupId }} seems to have abandoned {{ $labels.topic }}'
+          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerabandoned'
+          <<: *facts
+
+      - alert: KafkaConsumerFallingBehind
+        expr: group_topic:kafka_consumer_group_ticket:named{alertname="KafkaConsumerFallingBehind"}
+        for: 10m
+        keep_firing_for: 5m
+        labels:
+          severity: warning
+          notify: ticket
+        annotations:
+          summary: '{{ printf "%q" $labels.groupId }} is falling behind on {{ $labels.topic }}'
+          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerfallingbehind'
+          <<: *facts
+
+      - alert: KafkaConsumerProducerSilent
+        expr: |
+          group_topic:kafka_consumer_group_urgency:labelled
+          and on (cluster_name, groupId, topic) kafka_consumer_group_cause{cause="producer_silent"}
+        for: 10m
+        keep_firing_for: 5m
+        labels:
+          severity: warning
+          notify: ticket
+        annotations:
+          summary: 'Nothing arrives in {{ $labels.topic }} for {{ printf "%q" $labels.groupId }}'
+          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerproducersilent'
+          <<: *facts
+
+      - alert: KafkaConsumerRecordsSkipped
+        expr: |
+          group_topic:kafka_consumer_group_urgency:labelled
+          and on (cluster_name, groupId, topic) kafka_consumer_group_cause{cause="records_skipped"}
+        for: 10m
+        keep_firing_for: 5m
+        labels:
+          severity: critical
+          notify: ticket
+        annotations:
+          summary: '{{ printf "%q" $labels.groupId }} has skipped records of {{ $labels.topic }}'
+          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerrecordsskipped'
+          <<: *facts
+
+      # A position that went back is REWIND for less than a window, so this has no `for`.
+      - alert: KafkaConsumerRewound
+        expr: |
+          group_topic:kafka_consumer_group_urgency:labelled == 1
+          and on (cluster_name, groupId, topic) group_topic:kafka_consumer_group_status:not_ok == 6
+        keep_firing_for: 5m
+        labels:
+          severity: warning
+          notify: ticket
+        annotations:
+          summary: '{{ printf "%q" $labels.groupId }} has an unexpected position in {{ $labels.topic }}'
+          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerrewound'
+          <<: *facts
+
+      # A live consumer skips the gap at once, so one sighting is enough.
+      - alert: KafkaConsumerRecordsExpired
+        expr: |
+          sgn(group_topic:kafka_consumer_group_urgency:labelled)
+          * on (cluster_name, groupId, topic) group_left () max by (cluster_name, groupId, topic) (kafka_consumer_group_expired_records)
+        keep_firing_for: 30m
+        labels:
+          severity: critical
+          notify: ticket
+        annotations:
+          summary: '{{ printf "%q" $labels.groupId }} has lost {{ printf "%.0f" $value }} offsets of {{ $labels.topic }}'
+          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerrecordsexpired'
+          <<: *facts
+
+      - alert: KafkaConsumerUnreadable
+        expr: |
+          topk by (cluster_name, groupId) (1,
+            group without (kind, state, job, instance, pod, container, endpoint) (
+              kafka_consumer_group_info and on (cluster_name, groupId) group:kafka_consumer_group_up:unreadable
+            )
+          )
+          and on (cluster_name) lag_exporter_cluster_up == 1
+        for: 10m
+        keep_firing_for: 5m
+        labels:
+          severity: warning
+          notify: ticket
+        annotations:
+          summary: 'The positions of {{ printf "%q" $labels.groupId }} cannot be read'
+          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerunreadable'
+          description: 'Its lag is not known. The log of lag_exporter says why.'
+          exporter_url: *exporter_url
+
+      - alert: KafkaConsumerLagUnknown
+        expr: |
+          (
+            group_topic:kafka_consumer_group_labels:info
+            or on (cluster_name, groupId, topic) group by (cluster_name, groupId, topic) (kafka_consumer_group_partition_conditions)
+          )
+          and on (cluster_name, groupId, topic) kafka_consumer_group_partition_conditions{condition=~"unknown_end|missing_topic"}
+          unless on (cluster_name, groupId, topic) group_topic:kafka_consumer_group_lag:max
+        for: 10m
+        keep_firing_for: 5m
+        labels:
+          severity: warning
+          notify: ticket
+        annotations:
+          summary: 'The lag of {{ printf "%q" $labels.groupId }} on {{ $labels.topic }} is not known'
+          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerlagunknown'
+          description: 'The end of a partition cannot be read, or the topic is not on the cluster.'
+          exporter_url: *exporter_url
+
+      # Pages for the exporter.
 
       # This names no job, so it holds however the exporter is scraped.
       - alert: LagExporterAbsent
@@ -161,11 +358,7 @@ groups:
           runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#lagexporterabsent'
 
       - alert: LagExporterShardMissing
-        expr: |
-          max by (cluster_name) (lag_exporter_shards)
-          - count by (cluster_name) (
-            group by (cluster_name, shard) (lag_exporter_shards and on (cluster_name, job, instance) lag_exporter_cluster_up == 1)
-          ) > 0
+        expr: cluster:lag_exporter_shards:missing
         for: 3m
         keep_firing_for: 5m
         labels:
@@ -205,135 +398,7 @@ groups:
           description: 'Brokers answer, but no group has a lag any more. Pairs of reader and topic last seen: {{ $value }}.'
           runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#lagexporterseesnothing'
 
-      # Tickets.
-
-      - alert: KafkaConsumerAbandoned
-        expr: |
-          (group_topic:kafka_consumer_group_status:last >= 4 <= 5 unless group_topic:kafka_consumer_group_healthy:timestamp_seconds)
-          * on (cluster_name, groupId) group_left (team) group:kafka_consumer_group_team:info
-        for: 15m
-        keep_firing_for: 5m
-        labels:
-          severity: warning
-          notify: ticket
-        annotations:
-          summary: '{{ printf "%q" $labels.groupId }} seems to have abandoned {{ $labels.topic }}'
-          description: 'It does not move, and has not been seen healthy lately.'
-          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerabandoned'
-
-      - alert: KafkaConsumerFallingBehind
-        expr: |
-          (group_topic:kafka_consumer_group_status:last == 2)
-          * on (cluster_name, groupId) group_left (team) group:kafka_consumer_group_team:info
-        for: 10m
-        keep_firing_for: 5m
-        labels:
-          severity: warning
-          notify: ticket
-        annotations:
-          summary: '{{ printf "%q" $labels.groupId }} is falling behind on {{ $labels.topic }}'
-          description: 'WARN: its lag keeps rising, it waits behind an open transaction, or it never commits.'
-          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerfallingbehind'
-
-      - alert: KafkaConsumerRewound
-        expr: |
-          (group_topic:kafka_consumer_group_status:last == 6)
-          * on (cluster_name, groupId) group_left (team) group:kafka_consumer_group_team:info
-        keep_firing_for: 5m
-        labels:
-          severity: warning
-          notify: ticket
-        annotations:
-          summary: '{{ printf "%q" $labels.groupId }} has an unexpected position in {{ $labels.topic }}'
-          description: 'REWIND: its position went back, or is beyond the end of the log.'
-          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerrewound'
-
-      # A live consumer skips the gap at once, so one sighting is enough.
-      - alert: KafkaConsumerRecordsExpired
-        expr: |
-          max by (cluster_name, groupId, topic) (kafka_consumer_group_expired_records)
-          * on (cluster_name, groupId) group_left (team) group:kafka_consumer_group_team:info
-        keep_firing_for: 30m
-        labels:
-          severity: critical
-          notify: ticket
-        annotations:
-          summary: '{{ printf "%q" $labels.groupId }} has lost records of {{ $labels.topic }}'
-          description: 'Offsets deleted before it read them: {{ printf "%.0f" $value }}.'
-          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerrecordsexpired'
-
-      - alert: KafkaConsumerUnreadable
-        expr: |
-          (group:kafka_consumer_group_up:max == 0 and on (cluster_name) lag_exporter_cluster_up == 1)
-          * on (cluster_name, groupId) group_left (team) group:kafka_consumer_group_team:info
-        for: 10m
-        keep_firing_for: 5m
-        labels:
-          severity: warning
-          notify: ticket
-        annotations:
-          summary: 'The positions of {{ printf "%q" $labels.groupId }} cannot be read'
-          description: 'Its lag is not known. The log of lag_exporter says why.'
-          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerunreadable'
-
-      - alert: KafkaConsumerLagUnknown
-        expr: |
-          (
-            group by (cluster_name, groupId, topic) (kafka_consumer_group_partition_conditions{condition=~"unknown_end|missing_topic"})
-            unless group_topic:kafka_consumer_group_lag:max
-          )
-          * on (cluster_name, groupId) group_left (team) group:kafka_consumer_group_team:info
-        for: 10m
-        keep_firing_for: 5m
-        labels:
-          severity: warning
-          notify: ticket
-        annotations:
-          summary: 'The lag of {{ printf "%q" $labels.groupId }} on {{ $labels.topic }} is not known'
-          description: 'The end of a partition cannot be read, or the topic is not on the cluster.'
-          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerlagunknown'
-
-      - alert: KafkaConsumerTimeLagHigh
-        expr: |
-          (group_topic:kafka_consumer_group_time_lag_seconds:max > scalar(lag_exporter:setting:time_lag_seconds))
-          * on (cluster_name, groupId) group_left (team) group:kafka_consumer_group_team:info
-        for: 10m
-        keep_firing_for: 5m
-        labels:
-          severity: warning
-          notify: ticket
-        annotations:
-          summary: '{{ printf "%q" $labels.groupId }} is late on {{ $labels.topic }}'
-          description: 'The oldest unread record has waited {{ humanizeDuration $value }}.'
-          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumertimelaghigh'
-
-      - alert: KafkaConsumerOffsetLagHigh
-        expr: |
-          (group_topic:kafka_consumer_group_lag:max > scalar(lag_exporter:setting:offset_lag_warning))
-          * on (cluster_name, groupId) group_left (team) group:kafka_consumer_group_team:info
-        for: 10m
-        keep_firing_for: 5m
-        labels:
-          severity: warning
-          notify: ticket
-        annotations:
-          summary: '{{ printf "%q" $labels.groupId }} has a backlog on {{ $labels.topic }}'
-          description: 'Offsets that wait: {{ printf "%.0f" $value }}.'
-          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumeroffsetlaghigh'
-
-      - alert: KafkaConsumerOffsetLagHigh
-        expr: |
-          (group_topic:kafka_consumer_group_lag:max > scalar(lag_exporter:setting:offset_lag_critical))
-          * on (cluster_name, groupId) group_left (team) group:kafka_consumer_group_team:info
-        for: 10m
-        keep_firing_for: 5m
-        labels:
-          severity: critical
-          notify: ticket
-        annotations:
-          summary: '{{ printf "%q" $labels.groupId }} has a backlog on {{ $labels.topic }}'
-          description: 'Offsets that wait: {{ printf "%.0f" $value }}.'
-          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumeroffsetlaghigh'
+      # Tickets for the exporter.
 
       - alert: LagExporterTargetDown
         expr: |

@@ -5,10 +5,13 @@ package monitoring
 import (
 	"encoding/json"
 	"fmt"
+	"html"
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -17,44 +20,70 @@ import (
 
 func (s *stack) testDeath(t *testing.T) {
 	consumer := s.kafka.Tool("org.apache.kafka.tools.consumer.ConsoleConsumer",
-		"--bootstrap-server", s.kafka.Bootstrap(rig.Plaintext), "--topic", "payments", "--group", dying,
+		"--bootstrap-server", s.kafka.Bootstrap(rig.Plaintext), "--include", strings.Join(dyingTopics, "|"), "--group", dying,
 		"--consumer.config", rig.WriteFile(t, "consumer.properties",
 			"auto.commit.interval.ms=200\nsession.timeout.ms=6000\nheartbeat.interval.ms=500\nenable.metrics.push=false\n"))
 	running := consumer.Start(t)
-	s.prometheus.Await(t, fmt.Sprintf(`count(group_topic:kafka_consumer_group_status:last{groupId=%q} == 1) == 2`, dying))
+	// Its rhythm is learned: on two topics, by the exporter without a name and by two replicas.
+	s.prometheus.Await(t, fmt.Sprintf(`count(kafka_consumer_group_time_lag_limit_seconds{groupId=%q}) == 6`, dying))
 
-	plain := map[string]string{"alertname": "KafkaConsumerStopped", "severity": "critical", "notify": "page", "groupId": dying, "topic": "payments"}
-	named := map[string]string{"cluster_name": "shop", "team": "payments"}
-	maps.Copy(named, plain)
-	await := func(status string) {
-		for path, labels := range map[string]map[string]string{"/pager": plain, "/payments-pager": named} {
-			alert := s.receiver.await(t, path, status, labels)
-			if got, want := alert.Annotations["summary"], fmt.Sprintf("%q has stopped reading payments", dying); got != want {
-				t.Errorf("summary = %s, want %s", got, want)
-			}
-			if got, want := alert.Annotations["runbook_url"], "docs/runbook.md#kafkaconsumerstopped"; got != want {
-				t.Errorf("runbook_url = %s, want %s", got, want)
-			}
+	await := func(status string, check func(alert)) {
+		for _, topic := range dyingTopics {
+			labels := map[string]string{"alertname": "KafkaConsumerStopped", "severity": "critical", "notify": "page", "groupId": dying, "topic": topic}
+			check(s.receiver.await(t, "/pager", status, labels))
+			maps.Copy(labels, map[string]string{"cluster_name": "shop", "team": "payments", "tier": "gold"})
+			check(s.receiver.await(t, "/payments-pager", status, labels))
 		}
 	}
-
 	running.Kill()
-	await("firing")
+	await("firing", func(a alert) { checkAnnotations(t, a) })
 	consumer.Start(t)
-	await("resolved")
+	await("resolved", func(alert) {})
+
+	s.receiver.mu.Lock()
+	defer s.receiver.mu.Unlock()
+	for _, path := range []string{"/pager", "/payments-pager"} {
+		fingerprints, notifications := map[string]bool{}, map[string]bool{}
+		for _, a := range s.receiver.alerts[path] {
+			if a.Labels["groupId"] == dying {
+				fingerprints[a.Fingerprint], notifications[a.groupKey] = true, true
+			}
+		}
+		if len(fingerprints) != len(dyingTopics) || len(notifications) != 1 {
+			t.Errorf("%s got %d alerts in %d notifications, want one for each topic in one", path, len(fingerprints), len(notifications))
+		}
+	}
+}
+
+func checkAnnotations(t *testing.T, a alert) {
+	t.Helper()
+	for name, pattern := range map[string]string{
+		"summary":     regexp.QuoteMeta(fmt.Sprintf("%q has stopped reading %s", dying, a.Labels["topic"])),
+		"description": `Cause: (no_consumers|stuck_member)\. Time lag: \d.*s\. Limit: 10s\. Lag: \d+\. Loses data in: 6d .*s\.`,
+		"runbook_url": `docs/runbook\.md#kafkaconsumerstopped`,
+	} {
+		if got := a.Annotations[name]; !regexp.MustCompile("^" + pattern + "$").MatchString(got) {
+			t.Errorf("%s = %s, want %s", name, got, pattern)
+		}
+	}
+	page, err := rig.Get(t, a.Annotations["exporter_url"])
+	rig.Check(t, err)
+	if !strings.Contains(page, html.EscapeString(dying)) {
+		t.Errorf("%s is not the reader's page", a.Annotations["exporter_url"])
+	}
 }
 
 func (s *stack) testTickets(t *testing.T) {
-	// This query was never seen healthy.
+	// This query was late when it was first seen.
 	s.receiver.await(t, "/tickets", "firing", map[string]string{
 		"alertname": "KafkaConsumerAbandoned", "severity": "warning", "notify": "ticket", "groupId": sparkQuery, "topic": "orders",
 	})
 
 	backlog := map[string]string{
-		"alertname": "KafkaConsumerOffsetLagHigh", "severity": "critical", "notify": "ticket", "groupId": backlogged, "topic": "backlog.v1",
+		"alertname": "KafkaConsumerOffsetLagVeryHigh", "severity": "critical", "notify": "ticket", "groupId": backlogged, "topic": "backlog.v1",
 	}
 	s.receiver.await(t, "/tickets", "firing", backlog)
-	backlog["severity"] = "warning"
+	backlog["alertname"], backlog["severity"] = "KafkaConsumerOffsetLagHigh", "warning"
 	s.alertmanager.Until(t, func() error {
 		body, err := rig.Get(t, "http://"+s.alertmanager.Addr+"/api/v2/alerts?active=false&unprocessed=false&inhibited=true")
 		rig.Check(t, err)
@@ -70,8 +99,9 @@ func (s *stack) testTickets(t *testing.T) {
 }
 
 type alert struct {
-	Status              string
+	Status, Fingerprint string
 	Labels, Annotations map[string]string
+	groupKey            string // of the notification that carried it
 }
 
 // receiver keeps what Alertmanager's webhooks deliver, by path.
@@ -84,14 +114,20 @@ type receiver struct {
 func startReceiver(t *testing.T) *receiver {
 	r := &receiver{alerts: map[string][]alert{}}
 	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		var message struct{ Alerts []alert }
+		var message struct {
+			GroupKey string
+			Alerts   []alert
+		}
 		if err := json.NewDecoder(request.Body).Decode(&message); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.alerts[request.URL.Path] = append(r.alerts[request.URL.Path], message.Alerts...)
+		for _, a := range message.Alerts {
+			a.groupKey = message.GroupKey
+			r.alerts[request.URL.Path] = append(r.alerts[request.URL.Path], a)
+		}
 	}))
 	t.Cleanup(r.Close)
 	return r

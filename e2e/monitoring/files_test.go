@@ -16,6 +16,7 @@ import (
 
 const (
 	rulesFile        = "deploy/prometheus/rules.yml"
+	thresholdsFile   = "deploy/prometheus/thresholds.yml"
 	ruleTests        = "deploy/prometheus/tests/*.yml"
 	alertmanagerFile = "deploy/alertmanager/alertmanager.yml"
 )
@@ -44,7 +45,7 @@ func TestAlertsAreRoutedByTeamAndUrgency(t *testing.T) {
 }
 
 func TestEachAlertHasATestAndARunbookSection(t *testing.T) {
-	rules, tests, runbook := text(t, rulesFile), text(t, ruleTests), text(t, "docs/runbook.md")
+	rules, tests, runbook := text(t, rulesFile)+text(t, thresholdsFile), text(t, ruleTests), text(t, "docs/runbook.md")
 	alerts := captures(t, `- alert: (\w+)`, rules)
 	for _, alert := range alerts {
 		if !strings.Contains(tests, "- alertname: "+alert+"\n") {

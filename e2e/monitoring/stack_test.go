@@ -25,6 +25,8 @@ const (
 	unreadable = "lost"
 )
 
+var dyingTopics = []string{"payments", "refunds"}
+
 // speedUp divides every duration in the shipped files.
 const speedUp = 30
 
@@ -51,8 +53,10 @@ func TestWithRealServers(t *testing.T) {
 
 func (s *stack) startReaders(t *testing.T) {
 	k := s.kafka
-	k.CreateTopic(t, "payments", 2)
-	k.ProduceEvery(t, 100*time.Millisecond, "payments", 2)
+	for _, topic := range dyingTopics {
+		k.CreateTopic(t, topic, 2)
+		k.ProduceEvery(t, 100*time.Millisecond, topic, 2)
+	}
 
 	// The topic of the Spark checkpoint, which the group has lost records of.
 	k.CreateTopic(t, "orders", 2)
@@ -70,10 +74,10 @@ func (s *stack) startReaders(t *testing.T) {
 
 func (s *stack) startExporters(t *testing.T) (targets []string) {
 	lake, missing := t.TempDir(), filepath.Join(t.TempDir(), "missing")
-	rig.Check(t, os.CopyFS(filepath.Join(lake, strings.TrimPrefix(sparkQuery, "lake/")), os.DirFS(paths(t, "testdata/checkpoint")[0])))
+	rig.Check(t, os.CopyFS(filepath.Join(lake, strings.TrimPrefix(sparkQuery, "lake/")), os.DirFS(paths(t, "internal/cli/testdata/checkpoint")[0])))
 	start := func(name, team string, flags ...string) {
 		config := rig.WriteFile(t, "config.yml", fmt.Sprintf(`
-status_window: 4s
+status_window: 10s
 metrics: {owners: true}
 clusters:
   - name: %q
@@ -85,7 +89,7 @@ group_settings: [{match: ^pay/, labels: {%s}}]
 	}
 	start("", "")
 	for _, shard := range []string{"0/2", "0/2", "1/2", "1/2"} {
-		start("shop", "team: payments", "--shard="+shard)
+		start("shop", "team: payments, tier: gold", "--shard="+shard)
 	}
 	return targets
 }
@@ -94,11 +98,12 @@ func (s *stack) startPrometheus(t *testing.T, targets []string) {
 	routing := strings.ReplaceAll(shortened(t, alertmanagerFile), "http://127.0.0.1:5001", s.receiver.URL)
 	s.alertmanager = rig.StartAlertmanager(t, routing)
 	s.prometheus = rig.StartPrometheus(t, fmt.Sprintf(`
-global: {scrape_interval: 2s, evaluation_interval: 1s}
-rule_files: [%q]
+global: {scrape_interval: 1s, evaluation_interval: 1s}
+rule_files: [%q, %q]
 alerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}
 scrape_configs: [{job_name: lag_exporter, static_configs: [{targets: ["%s"]}]}]
-`, rig.WriteFile(t, "rules.yml", shortened(t, rulesFile)), s.alertmanager.Addr, strings.Join(targets, `", "`)))
+`, rig.WriteFile(t, "rules.yml", shortened(t, rulesFile)), rig.WriteFile(t, "thresholds.yml", shortened(t, thresholdsFile)),
+		s.alertmanager.Addr, strings.Join(targets, `", "`)))
 }
 
 // shortened returns a shipped file with each duration divided by speedUp.
@@ -112,12 +117,14 @@ func shortened(t *testing.T, file string) string {
 
 // testRules catches a metric that is renamed in the exporter and not in the rules.
 func (s *stack) testRules(t *testing.T) {
-	rules := text(t, rulesFile)
-	for _, metric := range captures(t, `[ (]((?:kafka_(?:consumer_group|topic)|lag_exporter)_\w+)[\s(){\[,]`, rules) {
-		s.prometheus.Await(t, metric)
+	rules := text(t, rulesFile) + text(t, thresholdsFile)
+	// Some series exist only during an incident.
+	const ever = "last_over_time(%s[1h])"
+	for _, metric := range captures(t, `[ ("]((?:kafka_(?:consumer_group|topic)|lag_exporter)_\w+)[\s(){\[,"]`, rules) {
+		s.prometheus.Await(t, fmt.Sprintf(ever, metric))
 	}
-	for _, record := range captures(t, `- record: (\S+)`, rules) {
-		s.prometheus.Await(t, record)
+	for _, record := range captures(t, `- record: ((?:group|topic)\S+)`, rules) {
+		s.prometheus.Await(t, fmt.Sprintf(ever, record))
 	}
 	// 70 and 60 offsets, however many replicas report them.
 	s.prometheus.Await(t, fmt.Sprintf(`sum(group_topic:kafka_consumer_group_lag:max{cluster_name="shop", groupId=%q, topic="orders"}) == 130`, backlogged))

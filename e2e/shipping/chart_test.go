@@ -118,7 +118,8 @@ func TestChartRefusesMistakesByName(t *testing.T) {
 		"--set shards=0":                          "/shards",
 		"--set serviceMonitor.enable=true":        "'enable' not allowed",
 		"--set resources.limit.memory=1Gi":        "'limit' not allowed",
-		"--set prometheusRule.settings.seconds=1": "the settings are abandoned_after_seconds",
+		"--set prometheusRule.settings.seconds=1": "the settings are offset_lag_critical",
+		"--set prometheusRule.thresholds=false":   "set prometheusRule.thresholds to true",
 		"--set image.repository=":                 "set image.repository",
 		"--set config.clusters=null":              "name the brokers",
 		"--kube-version 1.27.0":                   "needs Kubernetes 1.28",
@@ -131,13 +132,33 @@ func TestChartRefusesMistakesByName(t *testing.T) {
 	}
 }
 
+func TestChartLeavesOutFixedThresholdsUnlessAsked(t *testing.T) {
+	t.Parallel()
+	rule := render(t, inRepo(t, chartDir), "default", "--set", "prometheusRule.enabled=true,prometheusRule.alertLabels.namespace=monitoring").one(t, "PrometheusRule")
+	if len(rule.Spec.Groups) != 1 {
+		t.Fatalf("%d groups of rules, want only that of rules.yml", len(rule.Spec.Groups))
+	}
+	for _, r := range rule.Spec.Groups[0].Rules {
+		if r.Alert != "" && r.Labels["namespace"] != "monitoring" {
+			t.Errorf("%s has the labels %v, want the namespace that was given", r.Alert, r.Labels)
+		}
+	}
+}
+
 // holdsTheRulesAndDashboards compares the sharded example with the repository's files.
 func holdsTheRulesAndDashboards(t *testing.T, m manifests) {
 	t.Helper()
-	asInExample := strings.NewReplacer("vector(10000)", "vector(2000000)", "url: docs/runbook.md", "url: https://wiki.example.com/kafka-lag")
-	rules := decode[ruleFile](t, asInExample.Replace(read(t, inRepo(t, "deploy/prometheus/rules.yml"))))
-	if got := m.one(t, "PrometheusRule"); len(rules.Groups) == 0 || !reflect.DeepEqual(got.Spec.Groups, rules.Groups) {
-		t.Errorf("the rules differ from rules.yml:\n%s", got.text)
+	asInExample := strings.NewReplacer(
+		"vector(10000)", "vector(2000000)",
+		"url: docs/runbook.md", "url: https://wiki.example.com/kafka-lag",
+		`url: ""`, "url: https://lag.example.com",
+		"          notify:", "          env: production\n          namespace: default\n          notify:")
+	var want ruleFile
+	for _, file := range []string{"rules.yml", "thresholds.yml"} {
+		want.Groups = append(want.Groups, decode[ruleFile](t, asInExample.Replace(read(t, inRepo(t, "deploy/prometheus/"+file)))).Groups...)
+	}
+	if got := m.one(t, "PrometheusRule"); len(want.Groups) != 2 || !reflect.DeepEqual(got.Spec.Groups, want.Groups) {
+		t.Errorf("the rules differ from the files:\n%s", got.text)
 	}
 
 	rendered := map[string]string{}

@@ -52,10 +52,18 @@ prometheusRule:
   # The rules cover every exporter that a Prometheus scrapes: enable them in one release.
   enabled: false
   labels: {}
-  # In place of the values of lag_exporter:setting:NAME in the rules.
+  # Added to every alert. Without a value, namespace is the release's: an
+  # AlertmanagerConfig sees only the alerts of its own namespace.
+  alertLabels: {}
+  # Where your copy of docs/runbook.md is served.
+  runbookURL: ""
+  # Where a browser reaches the exporter's page. Without it, alerts link to a pod's address.
+  exporterURL: ""
+  # Adds the tickets on fixed thresholds of lag.
+  thresholds: false
+  # In place of the values of lag_exporter:setting:NAME in those.
   settings: {}
   #  time_lag_seconds: 600
-  runbookURL: ""
 
 # ConfigMaps for Grafana's sidecar.
 dashboards:

@@ -154,12 +154,11 @@ tests:
     interval: 1m
     input_series:
       - {series: 'lag_exporter_cluster_up', values: '1x20'}
-      - {series: 'kafka_consumer_group_info{groupId="denied"}', values: '1x20'}
+      - {series: 'kafka_consumer_group_info{groupId="denied", kind="consumer", state="Unknown", team="search"}', values: '1x20'}
       - {series: 'kafka_consumer_group_info{groupId="blip"}', values: '1x20'}
       - {series: 'kafka_consumer_group_info{groupId="one-replica"}', values: '1x20'}
-      - {series: 'kafka_consumer_group_info{groupId="no-topic"}', values: '1x20'}
-      - {series: 'kafka_consumer_group_info{groupId="new"}', values: '1x20'}
-      - {series: 'kafka_consumer_group_up{groupId="denied"}', values: '0x20'}
+      - {series: 'kafka_consumer_group_labels{groupId="no-topic", topic="t", team="search"}', values: '1x20'}
+      - {series: 'kafka_consumer_group_up{groupId="denied", instance="a"}', values: '0x20'}
       - {series: 'kafka_consumer_group_up{groupId="blip"}', values: '1x9 0x4 1x5'}
       - {series: 'kafka_consumer_group_up{groupId="one-replica", instance="a"}', values: '0x20'}
       - {series: 'kafka_consumer_group_up{groupId="one-replica", instance="b"}', values: '1x20'}
@@ -175,18 +174,20 @@ tests:
       - alertname: KafkaConsumerUnreadable
         eval_time: 15m
         exp_alerts:
-          - exp_labels: {severity: warning, notify: ticket, groupId: denied}
+          - exp_labels: {severity: warning, notify: ticket, groupId: denied, team: search}
             exp_annotations:
               summary: 'The positions of "denied" cannot be read'
               description: 'Its lag is not known. The log of lag_exporter says why.'
+              exporter_url: http://a/group?id=denied
               runbook_url: docs/runbook.md#kafkaconsumerunreadable
       - alertname: KafkaConsumerLagUnknown
         eval_time: 15m
         exp_alerts:
-          - exp_labels: {severity: warning, notify: ticket, groupId: no-topic, topic: t}
+          - exp_labels: {severity: warning, notify: ticket, groupId: no-topic, topic: t, team: search}
             exp_annotations:
               summary: 'The lag of "no-topic" on t is not known'
               description: 'The end of a partition cannot be read, or the topic is not on the cluster.'
+              exporter_url: ''
               runbook_url: docs/runbook.md#kafkaconsumerlagunknown
 
   - name: a refused configuration is a ticket

@@ -13,7 +13,10 @@ serviceMonitor:
 prometheusRule:
   enabled: true
   labels: {release: monitoring}
+  alertLabels: {env: production}
+  thresholds: true
   settings: {offset_lag_critical: 2000000}
   runbookURL: https://wiki.example.com/kafka-lag
+  exporterURL: https://lag.example.com/
 dashboards:
   enabled: true
