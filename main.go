@@ -7,13 +7,19 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"lag_exporter/internal/cli"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// The first signal asks for an orderly end. A second one ends the process at once.
-	context.AfterFunc(ctx, stop)
+	// The first signal asks for an orderly end. A second one ends the process at
+	// once, and so does a wait that nothing can interrupt, such as on a dead file system.
+	context.AfterFunc(ctx, func() {
+		stop()
+		time.Sleep(1500 * time.Millisecond)
+		os.Exit(128 + int(syscall.SIGTERM))
+	})
 	os.Exit(cli.Run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }

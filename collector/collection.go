@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -50,7 +51,9 @@ func (c *Cluster) collect(ctx context.Context, timeout time.Duration, hasty bool
 	case <-ctx.Done():
 	case <-c.life.Done():
 	}
-	return published{&lag.Snapshot{Cluster: c.Name(), At: lag.MillisOf(time.Now()), Err: errStopped}, true}
+	// A shutdown must not look like an outage.
+	stopped := &lag.Snapshot{Cluster: c.Name(), At: lag.MillisOf(time.Now()), Err: errStopped}
+	return published{cmp.Or(c.lastPublished().Snapshot, stopped), true}
 }
 
 var errStopped = &lag.Fault{Reason: lag.Timeout, Err: errors.New("the collection was stopped")}

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// LongestTimeout is the most time that a collection gets.
-	LongestTimeout = 2 * time.Minute
+	// longestTimeout is the most time that a collection gets.
+	longestTimeout = 2 * time.Minute
 	// How many uncompressed scrapes may be encoded as they are sent. Each holds its
 	// snapshots for as long as its client takes.
 	mostStreaming = 2
@@ -107,7 +107,7 @@ func (c *Collector) scrape(ctx context.Context, timeout time.Duration) (run *res
 // announcedTimeout returns the time-out of a scrape, or 0.
 func announcedTimeout(h http.Header) time.Duration {
 	timeout, _ := time.ParseDuration(h.Get("X-Prometheus-Scrape-Timeout-Seconds") + "s")
-	return min(max(timeout, 0), LongestTimeout)
+	return min(max(timeout, 0), longestTimeout)
 }
 
 func acceptsGzip(header string) bool {

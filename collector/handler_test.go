@@ -148,7 +148,7 @@ func TestOtherReadersShareARecentSnapshot(t *testing.T) {
 }
 
 func TestScrapeHeaders(t *testing.T) {
-	for value, want := range map[string]time.Duration{"": 0, "2.5": 2500 * time.Millisecond, "-1": 0, "NaN": 0, "9999": LongestTimeout} {
+	for value, want := range map[string]time.Duration{"": 0, "2.5": 2500 * time.Millisecond, "-1": 0, "NaN": 0, "9999": longestTimeout} {
 		if got := announcedTimeout(http.Header{"X-Prometheus-Scrape-Timeout-Seconds": {value}}); got != want {
 			t.Errorf("timeout %q = %v, want %v", value, got, want)
 		}

@@ -68,7 +68,7 @@ func TestFastEncoderEqualsAPedanticRegistry(t *testing.T) {
 			c.Name, c.Sources = name, append(c.Sources, crowd{groups: 60}.config())
 		}).Clusters()...)
 	}
-	run := &result{clusters: clusters, options: Options{Owners: true}, snapshots: Collect(t.Context(), clusters, LongestTimeout)}
+	run := &result{clusters: clusters, options: Options{Owners: true}, snapshots: Collect(t.Context(), clusters, longestTimeout)}
 	run.snapshots[0].Group("live").Settings = &lag.Settings{Labels: map[string]string{"team": "a"}}
 	for _, c := range clusters {
 		c.Close() // so that no counter moves

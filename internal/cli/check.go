@@ -50,6 +50,9 @@ func checkCommand(app *kingpin.Application) command {
 		case !*offline:
 			report = append(report, check.All(ctx, clusters, *timeout)...)
 		}
+		if ctx.Err() != nil && !*offline { // the report would blame the servers
+			return context.Cause(ctx)
+		}
 		if _, err := fmt.Fprint(e.stdout, report); err != nil || !report.Failed() {
 			return err
 		}

@@ -27,6 +27,7 @@ type Config struct {
 	Rules      []Rule        `yaml:"group_settings"`
 
 	Interval   time.Duration `yaml:"collect_interval"` // between collections that no scrape asks for
+	Timeout    time.Duration `yaml:"collect_timeout"`  // of those; 0 follows the scrapes
 	MaxLookups int           `yaml:"max_lookups"`
 	Metrics    Metrics       `yaml:"metrics"`
 

@@ -8,7 +8,9 @@ func (f *Flags) addGeneral() {
 	f.add("status.window", "status_window", "5m", &c.Window, "The span over which status is judged.")
 	f.add("status.allowed-lag", "allowed_lag", "0", &c.AllowedLag, "A partition this many offsets behind is still OK.")
 	f.add("collect.interval", "collect_interval", c.Interval.String(), &c.Interval,
-		"The longest gap between collections when no scrape comes.")
+		"The gap between collections when no scrape comes.")
+	f.add("collect.timeout", "collect_timeout", "DURATION", &c.Timeout,
+		"The time for a collection that no scrape asks for. By default 10s, or the longest time-out of a recent scrape.")
 	f.add("time-lag.max-lookups", "max_lookups", fmt.Sprint(c.MaxLookups), &c.MaxLookups, "Searches by timestamp per collection, to date old records. 0 turns them off.")
 	f.add("metrics.owners", "metrics.owners", "", &c.Metrics.Owners, "Export kafka_consumer_group_owner_info, one series per owned partition.")
 	f.add("metrics.partitions-filter", "metrics.partitions.filter", "REGEX", &c.Metrics.Partitions.Include,

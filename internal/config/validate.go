@@ -19,6 +19,7 @@ func (c *Config) Validate() error {
 		setting.Require(c.Window >= time.Second, "status_window", "give at least 1s, such as 5m"),
 		setting.Require(c.AllowedLag >= 0, "allowed_lag", "give 0 or more"),
 		setting.Require(c.Interval >= 100*time.Millisecond, "collect_interval", "give at least 100ms, such as 30s"),
+		setting.Require(c.Timeout == 0 || c.Timeout >= time.Second && c.Timeout <= 2*time.Minute, "collect_timeout", "give 1s to 2m, such as 30s"),
 		setting.Require(c.MaxLookups >= 0, "max_lookups", "give 0, which turns searches off, or more"),
 		setting.Require(c.Metrics.MaxPositions >= 0, "metrics.max_positions", "give 0, which is no limit, or more"),
 		setting.Each("web.listeners", c.Web.Listeners, c.Web.validateListener),

@@ -103,7 +103,7 @@ func (p *Ports) Close() {
 	}
 }
 
-// serve answers requests until ctx ends, and then lets those under way finish.
+// serve answers requests until ctx ends, and then gives those under way a moment to finish.
 func (p *Ports) serve(ctx context.Context, handler http.Handler, logger *slog.Logger) error {
 	failed := make(chan error, len(p.listeners))
 	var servers []*http.Server
@@ -129,7 +129,7 @@ func (p *Ports) serve(ctx context.Context, handler http.Handler, logger *slog.Lo
 	case <-ctx.Done():
 		logger.Info("Stopping")
 	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 500*time.Millisecond)
 	defer cancel()
 	for _, server := range servers {
 		if server.Shutdown(grace) != nil {

@@ -111,7 +111,7 @@ func (s *server) routes() http.Handler {
 }
 
 func (s *server) collectorOptions(c *config.Config) collector.Options {
-	o := collector.Options{Interval: c.Interval, Gatherer: s.registry, Owners: c.Metrics.Owners, MaxPositions: c.Metrics.MaxPositions}
+	o := collector.Options{Interval: c.Interval, Timeout: c.Timeout, Gatherer: s.registry, Owners: c.Metrics.Owners, MaxPositions: c.Metrics.MaxPositions}
 	if c.Burrow.Metrics {
 		o.Families = append(o.Families, burrow.Families...)
 	}
