@@ -19,10 +19,15 @@ archives:
       - {goos: windows, formats: [zip]}
     files:
       - README*
-      - docs/*.md
+      - CHANGELOG.md
+      - docs
       - deploy/prometheus/*.yml
       - deploy/alertmanager/*.yml
+      - deploy/keda
+      - deploy/helm/lag-exporter/values.yaml
+      - deploy/helm/lag-exporter/examples
       - grafana/dashboards/*.json
+      - grafana/provisioning
       - {src: dist/manual/lag_exporter.1, dst: man, strip_parent: true}
       - {src: dist/manual/lag_exporter.bash, dst: completion, strip_parent: true}
       - {src: dist/manual/_lag_exporter, dst: completion, strip_parent: true}
@@ -54,6 +59,16 @@ nfpms:
       - {src: dist/manual/lag_exporter.bash, dst: /usr/share/bash-completion/completions/lag_exporter}
       - {src: dist/manual/_lag_exporter, dst: /usr/share/zsh/vendor-completions/_lag_exporter, packager: deb}
       - {src: dist/manual/_lag_exporter, dst: /usr/share/zsh/site-functions/_lag_exporter, packager: rpm}
-      - {src: docs/*.md, dst: /usr/share/doc/lag-exporter/}
+      # The manual, and what it points to, as they lie in the repository.
+      - {src: README.md, dst: /usr/share/doc/lag-exporter/README.md}
+      - {src: CHANGELOG.md, dst: /usr/share/doc/lag-exporter/CHANGELOG.md}
+      - {src: docs, dst: /usr/share/doc/lag-exporter/docs, type: tree}
+      - {src: deploy/prometheus/*.yml, dst: /usr/share/doc/lag-exporter/deploy/prometheus/}
+      - {src: deploy/alertmanager, dst: /usr/share/doc/lag-exporter/deploy/alertmanager, type: tree}
+      - {src: deploy/keda, dst: /usr/share/doc/lag-exporter/deploy/keda, type: tree}
+      - {src: deploy/helm/lag-exporter/values.yaml, dst: /usr/share/doc/lag-exporter/deploy/helm/lag-exporter/values.yaml}
+      - {src: deploy/helm/lag-exporter/examples, dst: /usr/share/doc/lag-exporter/deploy/helm/lag-exporter/examples, type: tree}
+      - {src: grafana/dashboards, dst: /usr/share/doc/lag-exporter/grafana/dashboards, type: tree}
+      - {src: grafana/provisioning, dst: /usr/share/doc/lag-exporter/grafana/provisioning, type: tree}
       - {src: deploy/prometheus/*.yml, dst: /usr/share/lag_exporter/prometheus/}
       - {src: grafana/dashboards/*.json, dst: /usr/share/lag_exporter/dashboards/}

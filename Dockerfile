@@ -7,7 +7,7 @@ ARG TARGETOS TARGETARCH
 RUN GOOS=$TARGETOS GOARCH=$TARGETARCH make build
 
 # CA certificates and time zones, and no shell.
-FROM gcr.io/distroless/static-debian12:nonroot
+FROM gcr.io/distroless/static-debian13:nonroot
 COPY --from=build /src/lag_exporter /usr/bin/lag_exporter
 # By number, so that Kubernetes can verify runAsNonRoot.
 USER 65532:65532

@@ -29,6 +29,8 @@ func debServes(t *testing.T, deb string, b build) {
 	}
 	dpkg("--install", deb)
 
+	holdsWhatItsManualNames(t, root+"/usr/share/doc/lag-exporter")
+
 	binary, etc := root+"/usr/bin/lag_exporter", root+"/etc/lag_exporter"
 	unit := strings.ReplaceAll(read(t, root+"/usr/lib/systemd/system/lag_exporter.service"), "=/usr/bin/", "="+root+"/usr/bin/")
 	unitFile := rig.WriteFile(t, "lag_exporter.service", unit)

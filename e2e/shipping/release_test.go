@@ -90,7 +90,7 @@ func TestFromAClone(t *testing.T) {
 		b.doesTheMainJob(t, dir+"/lag_exporter")
 		wantIn(t, tool("go", "version", "-m", dir+"/lag_exporter").Run(t), "CGO_ENABLED=0")
 		wantIn(t, read(t, dir+"/man/lag_exporter.1"), ".TH LAG_EXPORTER")
-		only(t, dir+"/deploy/prometheus/rules.yml")
+		holdsWhatItsManualNames(t, dir)
 	})
 	t.Run("Deb", func(t *testing.T) { debServes(t, only(t, release+"/*.deb"), b) })
 	t.Run("Chart", func(t *testing.T) {
