@@ -2,6 +2,9 @@ module lag_exporter
 
 go 1.26.0
 
+// Bundles of public roots, and so copies of Java's cacerts, hold a certificate with a negative serial number.
+godebug x509negativeserial=1
+
 require (
 	github.com/Azure/azure-sdk-for-go/sdk/azcore v1.24.1
 	github.com/Azure/azure-sdk-for-go/sdk/azidentity v1.15.0

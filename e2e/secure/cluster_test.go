@@ -21,6 +21,7 @@ import (
 const (
 	tlsOnly  = "TLS"
 	mutual   = "MUTUAL"
+	nameOnly = "NAME" // its certificate has the common name broker.test, and no other
 	saslTLS  = "SASL" // PLAIN, SCRAM and OAUTHBEARER; an OAuth session lasts three seconds
 	kerberos = "KERBEROS"
 )
@@ -53,23 +54,24 @@ func startCluster(t *testing.T) *cluster {
 		"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=" + c.tokens.URL + "/jwks," + c.tokens.URL + "/token",
 	}
 	const module = "org.apache.kafka.common.security."
-	broker := c.ca.Issue("broker")
+	broker, named := c.ca.Issue("broker"), c.ca.IssueNameOnly("broker.test")
 	c.Kafka = rig.StartKafka(t, rig.KafkaOptions{
 		Release:   rig.KafkaRelease, // older ones spell some of these settings otherwise
-		Listeners: map[string]string{tlsOnly: "SSL", mutual: "SSL", saslTLS: "SASL_SSL", kerberos: "SASL_PLAINTEXT"},
+		Listeners: map[string]string{tlsOnly: "SSL", mutual: "SSL", nameOnly: "SSL", saslTLS: "SASL_SSL", kerberos: "SASL_PLAINTEXT"},
 		ACLs:      true, JavaOptions: c.java,
 		FormatArgs: []string{
 			"--add-scram", "SCRAM-SHA-256=[name=lag,password=" + password + "]",
 			"--add-scram", "SCRAM-SHA-512=[name=lag,password=" + password + "]",
 		},
 		Properties: map[string]string{
-			"super.users":                          "User:ANONYMOUS",
-			"ssl.keystore.type":                    "PEM",
-			"ssl.keystore.location":                testauth.File(t, broker.KeyPEM+broker.CertPEM),
-			"ssl.truststore.type":                  "PEM",
-			"ssl.truststore.location":              c.caFile,
-			"ssl.principal.mapping.rules":          "RULE:^CN=(.*)$/$1/",
-			"listener.name.mutual.ssl.client.auth": "required",
+			"super.users":                              "User:ANONYMOUS",
+			"ssl.keystore.type":                        "PEM",
+			"ssl.keystore.location":                    testauth.File(t, broker.KeyPEM+broker.CertPEM),
+			"ssl.truststore.type":                      "PEM",
+			"ssl.truststore.location":                  c.caFile,
+			"ssl.principal.mapping.rules":              "RULE:^CN=(.*)$/$1/",
+			"listener.name.mutual.ssl.client.auth":     "required",
+			"listener.name.name.ssl.keystore.location": testauth.File(t, named.KeyPEM+named.CertPEM),
 
 			"listener.name.sasl.sasl.enabled.mechanisms":               "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
 			"listener.name.sasl.oauthbearer.connections.max.reauth.ms": "3000",

@@ -20,6 +20,8 @@ func TestSecureCluster(t *testing.T) {
 	idle := c.scrapeAndRest(t)
 	t.Run("flags reach every listener with the least ACLs", c.flagsReachEveryListener)
 	t.Run("one client.properties serves Kafka's tool and us", c.propertiesServeBoth)
+	t.Run("one file serves kcat and us", c.propertiesServeKcatToo)
+	t.Run("the files of other clients connect", c.otherPropertiesConnect)
 	t.Run("check names the cause", c.checkNamesTheCause)
 	t.Run("a rotated password needs no restart", c.passwordRotates)
 	t.Run("no scrape fails while tokens expire", c.tokensExpire)
@@ -71,6 +73,7 @@ func (c *cluster) flagsReachEveryListener(t *testing.T) {
 	for name, flags := range map[string][]string{
 		"TLS":                    c.trusting(tlsOnly),
 		"JKS without a password": {c.server(tlsOnly), "--tls.ca-file=" + c.store("trust", "JKS")},
+		"a common name alone":    c.trusting(nameOnly, "--tls.server-name=broker.test"),
 		"mutual TLS":             c.trusting(mutual, "--tls.cert-file="+testauth.File(t, c.user.CertPEM), "--tls.key-file="+testauth.File(t, c.user.KeyPEM)),
 		"PLAIN":                  c.login(t, "plain", "lag", password),
 		"SCRAM-SHA-256":          c.login(t, "scram-sha256", "lag", password),
@@ -96,7 +99,7 @@ func (c *cluster) propertiesServeBoth(t *testing.T) {
 	}
 	inline := func(pem string) string { return strings.ReplaceAll(strings.TrimSpace(pem), "\n", " \\\n  ") + "\n" }
 	user := fmt.Sprintf("username=\"lag\" \\\n  password=%q", password)
-	for name, test := range map[string]struct{ listener, properties string }{
+	for name, test := range map[string]clientFile{
 		"JKS":    {mutual, trust("JKS") + key("JKS") + "ssl.key.password=" + keyPassword},
 		"PKCS12": {mutual, trust("PKCS12") + key("PKCS12") + "ssl.truststore.type=PKCS12\nssl.keystore.type=PKCS12"},
 		"PEM": {mutual, "security.protocol=SSL\nssl.truststore.type=PEM\nssl.keystore.type=PEM\nssl.truststore.certificates=" + inline(c.ca.CertPEM) +
@@ -109,8 +112,7 @@ func (c *cluster) propertiesServeBoth(t *testing.T) {
 		"Kerberos": {kerberos, "security.protocol=SASL_PLAINTEXT\nsasl.kerberos.service.name=kafka\nsasl.jaas.config=" + keytabLogin(c.kdc.UserKeytab, "lag")},
 	} {
 		t.Run(name, func(t *testing.T) {
-			servers := c.Bootstrap(test.listener)
-			file := rig.WriteFile(t, "client.properties", "bootstrap.servers="+servers+"\n"+test.properties)
+			servers, file := c.Bootstrap(test.listener), c.write(t, test)
 			exports(t, []string{"KRB5_CONFIG=" + c.kdc.Config}, "--kafka.client-config="+file)
 
 			tool := c.Tool("org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
@@ -153,6 +155,7 @@ func (c *cluster) checkNamesTheCause(t *testing.T) {
 		"wrong PLAIN password":       {c.login(t, "plain", "lag", "dummy-wrong-password"), 2, `fix: .*user name and password`},
 		"wrong SCRAM password":       {c.login(t, "scram-sha512", "lag", "dummy-wrong-password"), 2, `fix: .*user name and password`},
 		"wrong client secret":        {c.oauth(t, "dummy-wrong-secret"), 2, `(?s)401.*invalid_client.*fix: .*secret`},
+		"another audience":           {[]string{"--kafka.client-config=" + c.write(t, c.strimzi(c.strimziGrant("others")))}, 2, `fix: .*audience`},
 		"wrong Kerberos password":    {c.gssapi("--sasl.username=lag", "--sasl.password-file="+testauth.File(t, "dummy-wrong-password")), 2, `fix: .*principal`},
 		"wrong store password": {
 			[]string{c.server(tlsOnly), "--tls.ca-file=" + c.store("trust", "PKCS12"), "--tls.ca-password-file=" + testauth.File(t, "dummy-wrong-password")},

@@ -38,7 +38,7 @@ func New(s Settings, servers []string, logger *slog.Logger) (*Access, error) {
 		access.Options = append(access.Options, kgo.ClientID(s.ClientID))
 	}
 	if s.UsesTLS() {
-		config, err := rotating(s.TLS.config, logger)
+		config, err := s.TLS.configs(logger)
 		if err != nil {
 			return nil, err
 		}
@@ -73,7 +73,7 @@ func (s *Settings) checkUnused() error {
 		return setting.Errorf("sasl.mechanism", "a user name or password needs one, such as PLAIN or SCRAM-SHA-512")
 	case hasUser && m == MSKIAM:
 		return setting.Errorf("sasl.mechanism", "%s uses AWS credentials; remove the user name and password", m)
-	case (oauth.TokenURL != "" || oauth.CAFile != "" || len(oauth.Scopes)+len(oauth.Extensions) > 0) && m != OAuthBearer:
+	case (oauth.TokenURL != "" || oauth.CAFile != "" || oauth.Audience != "" || oauth.Token.IsSet() || len(oauth.Scopes)+len(oauth.Extensions) > 0) && m != OAuthBearer:
 		return setting.Errorf("sasl.mechanism", "the OAuth settings need %s", OAuthBearer)
 	case s.SASL.Kerberos != Kerberos{} && m != GSSAPI:
 		return setting.Errorf("sasl.mechanism", "the Kerberos settings need %s", GSSAPI)

@@ -2,8 +2,8 @@ package auth
 
 import (
 	"context"
-	"crypto/x509"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -17,19 +17,16 @@ import (
 	"lag_exporter/kafka"
 )
 
-func newTokens(url, secret string) *tokens {
-	return &tokens{
-		settings: &SASL{Username: "lag", OAuth: OAuth{TokenURL: url, Scopes: []string{testauth.Scope}}},
-		secret:   func() string { return secret }, roots: func() *x509.CertPool { return nil },
-	}
+func newTokens(url string) *Tokens {
+	return must(NewTokens(OAuth{TokenURL: url, Scopes: []string{testauth.Scope}}, "lag", quiet))
 }
 
 func TestATokenIsSharedRenewedEarlyAndKeptWhileItsServerIsDown(t *testing.T) {
 	server := testauth.NewTokenServer(t)
-	source := newTokens(server.URL+"/token", testauth.ClientSecret)
+	source := newTokens(server.URL + "/token")
 	var connections sync.WaitGroup
 	for range 20 {
-		connections.Go(func() { must(source.get(t.Context())) })
+		connections.Go(func() { must(source.Get(t.Context(), testauth.ClientSecret)) })
 	}
 	connections.Wait()
 	if n, early := server.Issued.Load(), source.token.Expiry.Sub(source.renewAt).Round(time.Minute); n != 1 || early != 15*time.Minute {
@@ -39,14 +36,15 @@ func TestATokenIsSharedRenewedEarlyAndKeptWhileItsServerIsDown(t *testing.T) {
 	first := source.token.AccessToken
 	source.renewAt = time.Now().Add(-time.Second)
 	server.Down.Store(true)
-	if must(source.get(t.Context())).Token != first {
+	if must(source.Get(t.Context(), testauth.ClientSecret)) != first {
 		t.Error("a token that is still good was not used")
 	}
 	source.token.Expiry = source.renewAt
-	_, err := source.get(t.Context())
-	wantRefusal(t, "expired", err)
+	if _, err := source.Get(t.Context(), testauth.ClientSecret); err == nil {
+		t.Error("an expired token was used")
+	}
 	server.Down.Store(false)
-	if must(source.get(t.Context())).Token == first {
+	if must(source.Get(t.Context(), testauth.ClientSecret)) == first {
 		t.Error("the token was not renewed")
 	}
 }
@@ -56,7 +54,7 @@ func TestTheClientSecretReachesNoErrorAndNoOtherServer(t *testing.T) {
 	redirect := httptest.NewServer(http.RedirectHandler(server.URL+"/token", http.StatusTemporaryRedirect))
 	defer redirect.Close()
 	for url, secret := range map[string]string{server.URL + "/token": "hunter2", "http://127.0.0.1:1/?key=hunter2": "dummy", redirect.URL: testauth.ClientSecret} {
-		if _, err := newTokens(url, secret).get(t.Context()); err == nil || strings.Contains(err.Error(), "hunter2") {
+		if _, err := newTokens(url).Get(t.Context(), secret); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", url, err)
 		}
 	}
@@ -81,4 +79,27 @@ func TestATokenServerThatHangsCostsNoMoreThanTheDeadline(t *testing.T) {
 	if err := reading.Err(); err == nil || time.Since(began) >= credentialsTimeout {
 		t.Errorf("after %v: %v", time.Since(began), err)
 	}
+}
+
+func TestTheTokenServersCertificateIsVerified(t *testing.T) {
+	ca := testauth.NewCA(t)
+	server := httptest.NewUnstartedServer(testauth.NewTokenServer(t).Config.Handler)
+	server.TLS, server.Config.ErrorLog = ca.Server(nil), slog.NewLogLogger(quiet.Handler(), slog.LevelDebug)
+	server.StartTLS()
+	defer server.Close()
+	for trusted, want := range map[string]bool{ca.CertPEM: true, testauth.NewCA(t).CertPEM: false, "": false} {
+		tokens := must(NewTokens(OAuth{TokenURL: server.URL + "/token", Scopes: []string{testauth.Scope}, CA: trusted}, "lag", quiet))
+		if _, err := tokens.Get(t.Context(), testauth.ClientSecret); (err == nil) != want {
+			t.Errorf("trusting %q: %v", trusted, err)
+		}
+	}
+}
+
+func TestAGivenTokenIsReadForEachConnection(t *testing.T) {
+	f, file := testcluster.New(t, testcluster.Config{}), testauth.File(t, "old\n")
+	acceptTokens(f, func(token string) error { return setting.Require(token == "new", "", "it has expired") })
+	access := must(New(Settings{SASL: SASL{Mechanism: OAuthBearer, OAuth: OAuth{Token: setting.Secret{File: file}}}}, nil, quiet))
+	wantRefusal(t, "old", reach(t, access, f.Addrs()))
+	testauth.Rewrite(t, file, "new \r\n")
+	wantAccess(t, "new", reach(t, access, f.Addrs()))
 }

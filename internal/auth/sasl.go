@@ -22,6 +22,8 @@ func (s *SASL) mechanism(account *account, logger *slog.Logger) (sasl.Mechanism,
 		return newKerberos(s, logger)
 	}
 	switch {
+	case s.OAuth.Token.IsSet():
+		return newGivenToken(s, logger)
 	case s.Username == "":
 		return nil, setting.Errorf("sasl.username", "%s needs a user name or client id", s.Mechanism)
 	case !s.Password.IsSet():

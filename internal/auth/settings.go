@@ -26,7 +26,7 @@ type Settings struct {
 type TLS struct {
 	Enabled bool `yaml:"enabled"`
 
-	CAFile     string         `yaml:"ca_file"` // PEM, PKCS12 or JKS; replaces the system's roots
+	CAFile     string         `yaml:"ca_file"` // PEM, PKCS12, JKS or a folder of them; replaces the system's roots
 	CAPassword setting.Secret `yaml:"ca_password"`
 
 	CertFile     string         `yaml:"cert_file"` // PEM, or PKCS12 or JKS with the key
@@ -54,13 +54,20 @@ type SASL struct {
 	AWS       AWS            `yaml:"aws"`
 }
 
-// OAuth is the client credentials grant.
+// OAuth is the client credentials grant, or a token that is given.
 type OAuth struct {
-	TokenURL   string            `yaml:"token_url"`
-	Scopes     []string          `yaml:"scopes"`
+	Token      setting.Secret    `yaml:"token"`      // in place of the grant
 	Extensions map[string]string `yaml:"extensions"` // sent to the broker with the token
-	CAFile     string            `yaml:"ca_file"`    // of the token server
-	CAPassword setting.Secret    `yaml:"ca_password"`
+
+	TokenURL   string         `yaml:"token_url"`
+	Scopes     []string       `yaml:"scopes"`
+	Audience   string         `yaml:"audience"`
+	CAFile     string         `yaml:"ca_file"` // of the token server
+	CAPassword setting.Secret `yaml:"ca_password"`
+
+	// Only client.properties sets these.
+	CA                 string `yaml:"-"` // PEM text in place of CAFile
+	SkipHostnameVerify bool   `yaml:"-"`
 }
 
 // Kerberos logs in with one of a keytab, a ticket cache and the SASL password.

@@ -8,6 +8,8 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -48,6 +50,23 @@ func (p password) wrong(what string) error {
 type store struct {
 	certs []*x509.Certificate
 	key   crypto.PrivateKey // the first, if there are several
+	// unusable is why the first certificate that could not be parsed was left out.
+	unusable error
+}
+
+// openTrusted also takes a folder, as OpenSSL does, and passes over its files that hold no certificate.
+func (s source) openTrusted(p password) (*store, error) {
+	entries, err := os.ReadDir(s.file)
+	if err != nil {
+		return s.open(p, nil)
+	}
+	all := &store{}
+	for _, entry := range entries {
+		if one, err := (source{key: s.key, file: filepath.Join(s.file, entry.Name())}).open(p, nil); err == nil {
+			all.certs = append(all.certs, one.certs...)
+		}
+	}
+	return all, nil
 }
 
 // open detects the format from the content, since Java also accepts JKS and PKCS12
@@ -65,7 +84,8 @@ func (s source) open(storePassword password, keyPassword *password) (*store, err
 		err = found.readPEM(s, text, keyPassword)
 	case bytes.HasPrefix(data, []byte{0xfe, 0xed, 0xfe, 0xed}):
 		err = found.readJKS(s, data, storePassword, keyPassword)
-	case found.addCert(data) == nil: // a lone certificate, as keytool -exportcert writes it
+	case isCertificate(data): // a lone one, as keytool -exportcert writes it
+		found.addCert(data)
 	case bytes.HasPrefix(data, []byte{0x30}):
 		err = found.readPKCS12(s, data, storePassword)
 	default:
@@ -77,12 +97,18 @@ func (s source) open(storePassword password, keyPassword *password) (*store, err
 	return found, err
 }
 
-func (s *store) addCert(der []byte) error {
+func isCertificate(der []byte) bool {
+	_, err := x509.ParseCertificate(der)
+	return err == nil
+}
+
+func (s *store) addCert(der []byte) {
 	cert, err := x509.ParseCertificate(der)
-	if err == nil {
-		s.certs = append(s.certs, cert)
+	if err != nil {
+		s.unusable = cmp.Or(s.unusable, err)
+		return
 	}
-	return err
+	s.certs = append(s.certs, cert)
 }
 
 // pemEdge finds the BEGIN and END lines of a block. In client.properties a block is all on
@@ -95,7 +121,7 @@ func (s *store) readPEM(from source, text string, keyPassword *password) error {
 		var err error
 		switch blocks++; {
 		case block.Type == "CERTIFICATE":
-			err = s.addCert(block.Bytes)
+			s.addCert(block.Bytes)
 		case strings.HasSuffix(block.Type, "PRIVATE KEY") && keyPassword != nil && s.key == nil:
 			s.key, err = parseKey(from, block, keyPassword)
 		}
@@ -139,7 +165,13 @@ func (s *store) readPKCS12(from source, data []byte, p password) error {
 	if err != nil {
 		return err
 	}
-	if s.certs, err = pkcs12.DecodeTrustStore(data, text); err == nil {
+	s.certs, err = pkcs12.DecodeTrustStore(data, text)
+	// Java's own cacerts has no password from JDK 18 on, and Java takes any for it. The library has no error value.
+	if err != nil && strings.Contains(err.Error(), "no MAC") {
+		text = ""
+		s.certs, err = pkcs12.DecodeTrustStore(data, text)
+	}
+	if err == nil {
 		return nil
 	}
 	key, first, others, keyErr := pkcs12.DecodeChain(data, text)
@@ -175,9 +207,7 @@ func (s *store) readJKS(from source, data []byte, storePassword password, keyPas
 			certs = append(certs, trusted.Certificate)
 		}
 		for _, cert := range certs {
-			if err := s.addCert(cert.Content); err != nil {
-				return fmt.Errorf("entry %q: %w", alias, err)
-			}
+			s.addCert(cert.Content)
 		}
 		if keyPassword == nil || s.key != nil || !jks.IsPrivateKeyEntry(alias) {
 			continue

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"io"
+	"log/slog"
 	"net"
 	"syscall"
 	"time"
@@ -18,7 +18,7 @@ import (
 // dialTimeout is the client's own default, here for TCP and TLS together.
 const dialTimeout = 10 * time.Second
 
-func dialTLS(current func() *tls.Config) func(ctx context.Context, network, addr string) (net.Conn, error) {
+func dialTLS(configFor func(host string) *tls.Config) func(ctx context.Context, network, addr string) (net.Conn, error) {
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 		defer cancel()
@@ -26,10 +26,8 @@ func dialTLS(current func() *tls.Config) func(ctx context.Context, network, addr
 		if err != nil {
 			return nil, err
 		}
-		config := current().Clone()
 		host, _, _ := net.SplitHostPort(addr) // the dial succeeded, so addr is valid
-		config.ServerName = cmp.Or(config.ServerName, host)
-		conn := tls.Client(plain, config)
+		conn := tls.Client(plain, configFor(host))
 		if err := conn.HandshakeContext(ctx); err != nil {
 			_ = plain.Close()
 			return nil, &lag.Fault{Reason: handshakeReason(err), Err: &HandshakeError{err}}
@@ -57,48 +55,19 @@ func (e *HandshakeError) Error() string { return "TLS handshake: " + e.Err.Error
 
 func (e *HandshakeError) Unwrap() error { return e.Err }
 
-// config reads the files.
-func (t TLS) config() (*tls.Config, error) {
-	roots, rootsErr := readRoots(source{"tls.ca_file", t.CAFile, t.CA}, password{"tls.ca_password", t.CAPassword})
-	identity, identityErr := t.identity()
-	config := &tls.Config{
-		RootCAs: roots, Certificates: identity, ServerName: t.ServerName,
-		InsecureSkipVerify: t.InsecureSkipVerify || t.SkipHostnameVerify,
-	}
-	if t.SkipHostnameVerify && !t.InsecureSkipVerify {
-		config.VerifyConnection = func(state tls.ConnectionState) error { return verifyChain(state.PeerCertificates, roots) }
-	}
-	return config, cmp.Or(rootsErr, identityErr)
-}
-
-func verifyChain(chain []*x509.Certificate, roots *x509.CertPool) error {
-	if _, err := chain[0].Verify(x509.VerifyOptions{Roots: roots, Intermediates: poolOf(chain[1:])}); err != nil {
-		return &tls.CertificateVerificationError{UnverifiedCertificates: chain, Err: err}
-	}
-	return nil
-}
-
-func poolOf(certs []*x509.Certificate) *x509.CertPool {
-	pool := x509.NewCertPool()
-	for _, cert := range certs {
-		pool.AddCert(cert)
-	}
-	return pool
-}
-
-// readRoots returns nil, which stands for the system's roots, if from is not set.
-func readRoots(from source, p password) (*x509.CertPool, error) {
-	if !from.isSet() {
-		return nil, nil
-	}
-	store, err := from.open(p, nil)
-	if err != nil {
-		return nil, err
-	}
-	if len(store.certs) == 0 {
-		return nil, setting.Errorf(from.key, "%s holds no certificate", from)
-	}
-	return poolOf(store.certs), nil
+// configs reads the files, and returns a function that reads them again for each connection.
+func (t TLS) configs(logger *slog.Logger) (func(host string) *tls.Config, error) {
+	trusted, trustErr := newTrust(source{"tls.ca_file", t.CAFile, t.CA}, password{"tls.ca_password", t.CAPassword}, t.SkipHostnameVerify, logger)
+	identity, identityErr := rotating(t.identity, logger)
+	return func(host string) *tls.Config {
+		name := cmp.Or(t.ServerName, host)
+		config := trusted.client(name)
+		config.ServerName, config.Certificates = name, identity()
+		if t.InsecureSkipVerify {
+			config.VerifyConnection = nil
+		}
+		return config
+	}, cmp.Or(trustErr, identityErr)
 }
 
 // identity returns the client's certificate, if it has one.
@@ -129,7 +98,9 @@ func (t TLS) identity() ([]tls.Certificate, error) {
 		return nil, setting.Errorf(keyFrom.key, "%s holds no private key; give the file that does", cmp.Or(keyFrom.file, certFrom.String()))
 	}
 	chain := store.chain()
-	if chain == nil {
+	if chain == nil && store.unusable != nil {
+		return nil, setting.Errorf(certFrom.key, "%s: %w", certFrom, store.unusable)
+	} else if chain == nil {
 		return nil, setting.WithKey(certFrom.key, errors.New(certFrom.String()+" holds no certificate that belongs to the key"))
 	}
 	return []tls.Certificate{{Certificate: chain, PrivateKey: store.key}}, nil

@@ -100,12 +100,13 @@ func TestNoDamageToAFileShowsASecret(t *testing.T) {
 				args = []string{"--web.config.file=" + path, "--kafka.server=127.0.0.1:1"}
 			}
 			testauth.Rewrite(t, path, string(text))
-			if _, valid := everyOutput(t, args); !valid {
-				t.Fatal(everyOutput(t, args))
+			if output, valid := outputOf(t, args, commands...); !valid || strings.Contains(output, marker) {
+				t.Fatal(output)
 			}
-			for _, copied := range damaged(string(text)) {
+			for i, copied := range damaged(string(text)) {
 				testauth.Rewrite(t, path, copied)
-				if output, _ := everyOutput(t, args); strings.Contains(strings.ToLower(output), marker) {
+				// All commands load files in one way, so they take turns.
+				if output, _ := outputOf(t, args, commands[i%len(commands)]); strings.Contains(strings.ToLower(output), marker) {
 					t.Fatalf("%s\nshows\n%s", copied, regexp.MustCompile(`(?i).{0,200}`+marker).FindString(output))
 				}
 			}
@@ -113,12 +114,14 @@ func TestNoDamageToAFileShowsASecret(t *testing.T) {
 	}
 }
 
-// everyOutput returns what each command prints, and the settings that a running exporter could show.
-func everyOutput(t *testing.T, args []string) (output string, valid bool) {
+var commands = []string{"serve", "check", "describe"}
+
+// outputOf returns what check --offline and the commands print, and the settings that a running exporter could show.
+func outputOf(t *testing.T, args []string, commands ...string) (output string, valid bool) {
 	var out lockedBuffer
 	args = append(args, "--web.listen-address=127.0.0.1:0", "--log.level=debug")
 	valid = Run(ended(t), append(args, "check", "--offline"), &out, &out) == 0
-	e, commands := &env{}, []string{"serve", "check", "describe"}
+	e := &env{}
 	app, _ := newApp(e)
 	if _, err := app.Parse(args); err != nil {
 		t.Fatal(err)
@@ -127,8 +130,8 @@ func everyOutput(t *testing.T, args []string) (output string, valid bool) {
 		shown, _ := json.Marshal(burrowconfig.Show(c))
 		_, _ = fmt.Fprintf(&out, "%s %+v %+v", shown, c.Rules, c.Clusters)
 		for _, cluster := range c.Clusters {
-			if !slices.Equal(cluster.Servers, []string{"127.0.0.1:1"}) {
-				commands = nil // the damage has named another broker, which a test must not contact
+			if !slices.Equal(cluster.Servers, []string{"127.0.0.1:1"}) || len(cluster.Checkpoints) > 0 {
+				commands = nil // a damaged file may name any broker or store, which a test must not contact
 			}
 		}
 	}
@@ -160,7 +163,7 @@ func (b *lockedBuffer) String() string {
 func TestASecretInPlaceOfItsFileOrVariableIsNotShown(t *testing.T) {
 	for _, secret := range []string{"{file: hunter2}", "{env: hunter2}"} {
 		file := testauth.File(t, "clusters: {servers: '127.0.0.1:1', sasl: {mechanism: PLAIN, username: u, password: "+secret+"}}")
-		if output, valid := everyOutput(t, []string{"--config.file=" + file}); valid || strings.Contains(output, marker) {
+		if output, valid := outputOf(t, []string{"--config.file=" + file}, commands...); valid || strings.Contains(output, marker) {
 			t.Errorf("%s: %s", secret, output)
 		}
 	}

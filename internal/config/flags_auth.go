@@ -3,7 +3,7 @@ package config
 func (f *Flags) addTLS() {
 	t, key := &f.cluster.TLS, theCluster+"tls."
 	f.add("tls.enabled", key+"enabled", "", &t.Enabled, "Connect to Kafka with TLS. Any other --tls flag implies it.")
-	f.add("tls.ca-file", key+"ca_file", "FILE", &t.CAFile, "The certificates to trust, in place of the system's: PEM, PKCS12 or JKS.")
+	f.add("tls.ca-file", key+"ca_file", "FILE", &t.CAFile, "The certificates to trust, in place of the system's: PEM, PKCS12, JKS or a folder of them.")
 	f.addSecret("tls.ca-password", key+"ca_password", &t.CAPassword, "the password of --tls.ca-file")
 	f.add("tls.cert-file", key+"cert_file", "FILE", &t.CertFile, "The client certificate: PEM, or PKCS12 or JKS with its key.")
 	f.addSecret("tls.cert-password", key+"cert_password", &t.CertPassword, "the password of --tls.cert-file")
@@ -21,6 +21,8 @@ func (f *Flags) addSASL() {
 	f.addSecret("sasl.password", key+"password", &s.Password, "the password or OAuth client secret")
 	f.add("sasl.oauthbearer-token-url", key+"oauth.token_url", "URL", &s.OAuth.TokenURL, "Where to get tokens with the client credentials grant.")
 	f.add("sasl.oauthbearer-scopes", key+"oauth.scopes", "SCOPE", &s.OAuth.Scopes, "Scopes to ask for, repeated or comma-separated.")
+	f.add("sasl.oauthbearer-audience", key+"oauth.audience", "NAME", &s.OAuth.Audience, "The audience to ask for.")
+	f.addSecret("sasl.oauthbearer-token", key+"oauth.token", &s.OAuth.Token, "an OAuth token that something else renews, in place of a token URL")
 	f.add("sasl.oauthbearer-ca-file", key+"oauth.ca_file", "FILE", &s.OAuth.CAFile, "The certificates to trust for the token server.")
 	f.add("sasl.service-name", key+"kerberos.service_name", "kafka", &s.Kerberos.ServiceName, "The brokers' Kerberos service name.")
 	f.add("sasl.kerberos-config-path", key+"kerberos.config_file", "/etc/krb5.conf", &s.Kerberos.ConfigFile, "The Kerberos configuration.")

@@ -25,6 +25,8 @@ func parseJAAS(text string) (map[string]string, error) {
 		options[m[1]], rest = jaasEscape.Replace(m[2]+m[3])+m[4], rest[len(m[0]):]
 	}
 	switch rest = strings.TrimSpace(rest); {
+	case rest != ";" && strings.Contains(text, "\u00a0"):
+		return nil, errors.New("it has a no-break space, as web pages have; type a plain one")
 	case head == "":
 		return nil, errors.New(`write it as LoginModule required name="value";`)
 	case rest == "":

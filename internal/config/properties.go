@@ -4,22 +4,25 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
+	"maps"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/magiconair/properties"
 
-	"lag_exporter/internal/auth"
 	"lag_exporter/internal/setting"
 )
 
-// clientConfig is a client.properties that is being applied to a cluster.
+// clientConfig is a client's properties, Java's or librdkafka's, that are being applied
+// to a cluster. Where several names give one setting, Java's come first and win.
 type clientConfig struct {
-	path   string
-	values map[string]property // by lower-case name; JAAS options start with jaasPrefix
+	path       string
+	librdkafka bool                // the file is written for it, and not for Java
+	values     map[string]property // by lower-case name; JAAS options start with jaasPrefix
+	read       map[string]bool     // the names that get was asked for
 	// names has, by key, the property that gives each setting, or would give it if it is missing.
 	names map[string]string
 	err   error // the first
@@ -37,6 +40,13 @@ var (
 	lineEnd        = regexp.MustCompile(`\r\n?`)
 	listenerPrefix = regexp.MustCompile(`[\w.-]+://`)
 	providerRef    = regexp.MustCompile(`\$\{\w+:[^}]*\}`)
+
+	// These match a line, or a name, that only one of the two clients knows.
+	javaOnly       = regexp.MustCompile(`(?im)^\s*(sasl\.jaas\.config|ssl\.truststore\.|ssl\.keystore\.(key|certificate))`)
+	librdkafkaOnly = regexp.MustCompile(`(?im)^\s*(metadata\.broker\.list|https\.ca\.|ssl\.(ca\.|certificate\.|key\.(location|pem))|` +
+		`sasl\.(mechanisms|username|password|kerberos\.(principal|keytab)|oauthbearer\.(method|client\.(id|secret))))`)
+
+	securityLine = regexp.MustCompile(`(?im)^\s*(ssl|sasl|https)\..*`)
 )
 
 // applyClientConfig fills what c lacks from its client.properties. It returns the
@@ -46,35 +56,67 @@ func applyClientConfig(c *Cluster) (map[string]string, error) {
 	if err != nil {
 		return nil, setting.WithKey("client_config", err)
 	}
+	p, err := parseClientConfig(c.ClientConfig, text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.ClientConfig, err)
+	}
+	p.apply(c)
+	return p.names, p.err
+}
+
+func parseClientConfig(path, text string) (*clientConfig, error) {
 	if strings.TrimSpace(text) == "" { // a failed mount leaves an empty file, which would silently mean plaintext
-		return nil, fmt.Errorf("%s: the file is empty", c.ClientConfig)
+		return nil, errors.New("the file is empty")
+	}
+	text = lineEnd.ReplaceAllString(text, "\n") + "\n"
+	p := &clientConfig{
+		path: path, librdkafka: librdkafkaOnly.MatchString(text) && !javaOnly.MatchString(text),
+		values: map[string]property{}, read: map[string]bool{}, names: map[string]string{},
+	}
+	if p.librdkafka {
+		text = securityLine.ReplaceAllStringFunc(text, keepBackslashes)
 	}
 	// Java's own encoding is Latin-1, but editors save UTF-8.
 	loader := properties.Loader{Encoding: properties.ISO_8859_1, DisableExpansion: true}
 	if utf8.ValidString(text) {
 		loader.Encoding = properties.UTF8
 	}
-	loaded, err := loader.LoadBytes([]byte(lineEnd.ReplaceAllString(text, "\n") + "\n"))
+	loaded, err := loader.LoadBytes([]byte(text))
 	if err != nil {
-		return nil, fmt.Errorf(`%s: %w; write a backslash in a value as \\`, c.ClientConfig, err)
+		return nil, fmt.Errorf(`%w; write a backslash in a value as \\`, err)
 	}
-	p := &clientConfig{path: c.ClientConfig, values: map[string]property{}, names: map[string]string{}}
 	for _, name := range loaded.Keys() {
 		value, _ := loaded.Get(name)
 		p.values[strings.ToLower(name)] = property{name, strings.TrimSpace(value)}
 	}
-	p.apply(c)
-	return p.names, p.err
+	return p, nil
+}
+
+var asKcatReadsIt = strings.NewReplacer(`\:`, `:`, `\=`, `=`, `\`, `\\`)
+
+// keepBackslashes escapes a line for Java's syntax, so that a backslash stays part of a password
+// or path, as it does for kcat. PEM text has none of its own, and needs them to span lines.
+func keepBackslashes(line string) string {
+	if name, _, _ := strings.Cut(line, "="); strings.HasSuffix(strings.ToLower(strings.TrimSpace(name)), ".pem") {
+		return line
+	}
+	return asKcatReadsIt.Replace(line)
 }
 
 func (p *clientConfig) apply(c *Cluster) {
-	if c.Servers == nil && c.MSKClusterARN == "" && p.get("bootstrap.servers").value != "" {
-		p.set("servers", &c.Servers, "bootstrap.servers")
+	if servers := []string{"bootstrap.servers", "metadata.broker.list"}; c.Servers == nil && c.MSKClusterARN == "" && p.get(servers...).value != "" {
+		p.set("servers", &c.Servers, servers...)
 		c.Servers[0] = listenerPrefix.ReplaceAllString(c.Servers[0], "")
 	}
 	p.set("client_id", &c.ClientID, "client.id")
 
 	protocol := p.get("security.protocol")
+	if !c.UsesTLS() {
+		p.names["tls.enabled"] = p.path + ": " + protocol.name
+	}
+	if c.SASL.Mechanism == "" && c.SASL.Username == "" && !c.SASL.Password.IsSet() {
+		p.names["sasl.mechanism"] = p.path + ": " + protocol.name // unless the file turns SASL on
+	}
 	switch strings.ToUpper(protocol.value) {
 	case "PLAINTEXT":
 	case "SSL":
@@ -85,13 +127,15 @@ func (p *clientConfig) apply(c *Cluster) {
 		p.applyTLS(&c.TLS)
 		p.applySASL(&c.SASL)
 	case "":
-		if needs := p.get("sasl.mechanism", jaasKey, "ssl.truststore.location", "ssl.keystore.location"); needs.value != "" {
+		needs := p.get("sasl.mechanism", "sasl.mechanisms", jaasKey, "sasl.username", "ssl.truststore.location", "ssl.truststore.certificates",
+			"ssl.keystore.location", "ssl.keystore.key", "ssl.ca.location", "ssl.ca.pem", "ssl.key.location", "ssl.key.pem")
+		if needs.value != "" {
 			p.fail(protocol, "%s has no effect without it; give SSL, SASL_SSL or SASL_PLAINTEXT", needs.name)
 		} else if !p.isKafkas() {
 			p.fail(protocol, "the file sets neither this nor bootstrap.servers; is it a client.properties?")
 		}
 	default:
-		p.fail(protocol, "%v", cmp.Or(setting.CheckPlain(protocol.value), errors.New("give PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")))
+		p.fail(protocol, "%v", cmp.Or(setting.CheckPlain(protocol.value), errors.New("give PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL, without quotes")))
 	}
 }
 
@@ -106,135 +150,75 @@ func (p *clientConfig) isKafkas() bool {
 	return len(p.values) == 0
 }
 
-func (p *clientConfig) applyTLS(t *auth.TLS) {
-	t.Enabled = true
-	if t.CAFile == "" {
-		p.setStore("tls.ca_file", &t.CAFile, "ssl.truststore.location", &t.CA, "ssl.truststore.certificates")
-		p.set("tls.ca_password", &t.CAPassword, "ssl.truststore.password")
-	}
-	if t.CertFile == "" {
-		p.setStore("tls.cert_file", &t.CertFile, "ssl.keystore.location", &t.Cert, "ssl.keystore.certificate.chain")
-		p.set("tls.cert_password", &t.CertPassword, "ssl.keystore.password")
-		p.set("tls.key_password", &t.KeyPassword, "ssl.key.password")
-		if t.KeyFile == "" {
-			p.set("tls.key_file", &t.Key, "ssl.keystore.key")
-		}
-	}
-	if algorithm, ok := p.values["ssl.endpoint.identification.algorithm"]; ok && algorithm.value == "" {
-		t.SkipHostnameVerify = true
-	}
-}
-
-// setStore sets a file or its PEM text.
-func (p *clientConfig) setStore(key string, file *string, fileName string, text *string, textName string) {
-	if p.get(textName).value == "" {
-		p.set(key, file, fileName)
-		return
-	}
-	if p.set(key, text, textName); p.get(fileName).value != "" {
-		p.fail(p.get(fileName), "%s is set too; keep one of the two", textName)
-	}
-}
-
-func (p *clientConfig) applySASL(s *auth.SASL) {
-	jaas := p.get(jaasKey)
-	options, err := parseJAAS(jaas.value)
-	if err != nil {
-		p.fail(jaas, "%v", err)
-	}
-	for name, value := range options {
-		p.values[jaasPrefix+strings.ToLower(name)] = property{jaasKey + ": " + name, value}
-	}
-	handlers := p.get("sasl.login.callback.handler.class").value + p.get("sasl.client.callback.handler.class").value
-	if s.Mechanism == "" && strings.Contains(handlers, "IAMOAuthBearer") {
-		s.Mechanism = auth.MSKIAM
-	}
-	p.set("sasl.mechanism", &s.Mechanism, "sasl.mechanism")
-	if s.Mechanism == "" && jaas.value != "" && !strings.Contains(jaas.value, "Krb5") {
-		p.fail(p.get("sasl.mechanism"), "it is missing, and the default, GSSAPI, does not fit %s", jaasKey)
-	}
-	s.Mechanism = cmp.Or(s.Mechanism, auth.GSSAPI)
-
-	switch s.Mechanism {
-	case auth.OAuthBearer:
-		p.applyOAuth(s, options)
-	case auth.GSSAPI:
-		p.applyKerberos(s)
-	case auth.MSKIAM:
-		p.set("sasl.aws.profile", &s.AWS.Profile, "jaas awsProfileName")
-		p.set("sasl.aws.role_arn", &s.AWS.RoleARN, "jaas awsRoleArn")
-		p.set("sasl.aws.external_id", &s.AWS.ExternalID, "jaas awsRoleExternalId")
-		p.set("sasl.aws.session_name", &s.AWS.SessionName, "jaas awsRoleSessionName")
-		if key := p.get("jaas awsRoleAccessKeyId"); key.value != "" {
-			p.fail(key, "keys are not read from here; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
-		}
-	default:
-		p.set("sasl.username", &s.Username, "jaas username")
-		p.set("sasl.password", &s.Password, "jaas password")
-		if token := p.get("jaas tokenauth"); strings.EqualFold(token.value, "true") {
-			p.fail(token, "delegation tokens are not supported; give a user's name and password")
-		}
-	}
-}
-
-// applyOAuth takes the property names of Kafka 4.1, of earlier releases, and of Strimzi.
-func (p *clientConfig) applyOAuth(s *auth.SASL, options map[string]string) {
-	p.set("sasl.username", &s.Username, "jaas clientId", "sasl.oauthbearer.client.credentials.client.id", "jaas oauth.client.id")
-	p.set("sasl.password", &s.Password, "jaas clientSecret", "sasl.oauthbearer.client.credentials.client.secret", "jaas oauth.client.secret")
-	p.set("sasl.oauth.token_url", &s.OAuth.TokenURL, "sasl.oauthbearer.token.endpoint.url", "jaas oauth.token.endpoint.uri")
-	p.set("sasl.oauth.scopes", &s.OAuth.Scopes, "jaas scope", "sasl.oauthbearer.scope", "jaas oauth.scope")
-	p.set("sasl.oauth.ca_file", &s.OAuth.CAFile, "jaas ssl.truststore.location", "jaas oauth.ssl.truststore.location")
-	p.set("sasl.oauth.ca_password", &s.OAuth.CAPassword, "jaas ssl.truststore.password", "jaas oauth.ssl.truststore.password")
-	if s.OAuth.Extensions != nil {
-		return
-	}
-	extensions := map[string]string{}
-	for name, value := range options {
-		if name, ok := strings.CutPrefix(name, "extension_"); ok {
-			extensions[name], s.OAuth.Extensions = value, extensions
-		}
-	}
-}
-
-func (p *clientConfig) applyKerberos(s *auth.SASL) {
-	k := &s.Kerberos
-	p.set("sasl.username", &s.Username, "jaas principal")
-	p.set("sasl.kerberos.service_name", &k.ServiceName, "sasl.kerberos.service.name", "jaas serviceName")
-	p.set("sasl.kerberos.keytab_file", &k.KeytabFile, "jaas keyTab")
-	if k.KeytabFile == "" && strings.EqualFold(p.get("jaas useTicketCache").value, "true") {
-		p.set("sasl.kerberos.cache_file", &k.CacheFile, "jaas ticketCache")
-		k.CacheFile = strings.TrimPrefix(cmp.Or(k.CacheFile, os.Getenv("KRB5CCNAME"), fmt.Sprint("/tmp/krb5cc_", os.Getuid())), "FILE:")
-	}
-}
-
-// get returns the first of these properties that has a value, or else the first without.
+// get returns the first of these properties that has a value. If none has, it
+// returns the name under which the file's own client would look for it.
 func (p *clientConfig) get(names ...string) property {
-	for _, name := range names {
+	var first property
+	for _, name := range slices.Backward(names) {
+		p.read[strings.ToLower(name)] = true
 		if found := p.values[strings.ToLower(name)]; found.value != "" {
-			return found
+			first = found
 		}
+	}
+	if first.value != "" {
+		return first
+	}
+	if i := slices.IndexFunc(names, librdkafkaOnly.MatchString); p.librdkafka && i >= 0 {
+		return property{name: names[i]}
 	}
 	return property{name: strings.Replace(names[0], jaasPrefix, jaasKey+": ", 1)}
 }
 
+// isBlank reports whether one of these properties is given, and has no value.
+func (p *clientConfig) isBlank(names ...string) bool {
+	return p.get(names...).value == "" && slices.ContainsFunc(names, func(name string) bool { return p.values[name].name != "" })
+}
+
 // set fills what setting points to from one of these properties, unless it has a value.
 func (p *clientConfig) set(key string, setting any, names ...string) {
-	v, found := reflect.ValueOf(setting).Elem(), p.get(names...)
-	if !v.IsZero() {
+	found := p.get(names...)
+	if !reflect.ValueOf(setting).Elem().IsZero() {
 		return
 	}
 	p.names[key] = p.path + ": " + found.name
 	if p.get("config.providers").value != "" && providerRef.MatchString(found.value) {
 		p.fail(found, "config providers are not supported; write the value out, or give it by a flag or in the YAML file")
 	}
-	if found.value == "" {
-		return
+	if found.value != "" {
+		p.parse(found, setting)
 	}
-	if err := (value{v}).Set(found.value); err != nil {
+}
+
+// parse sets what setting points to from a property's value.
+func (p *clientConfig) parse(found property, setting any) {
+	if err := (value{reflect.ValueOf(setting).Elem()}).Set(found.value); err != nil {
 		p.fail(found, "%v", err)
 	}
 }
 
 func (p *clientConfig) fail(wrong property, format string, args ...any) {
 	p.err = cmp.Or(p.err, fmt.Errorf("%s: %s: %s", p.path, wrong.name, fmt.Sprintf(format, args...)))
+}
+
+// unsupported is a kind of property that changes who the client is or whom it trusts,
+// in a way that the exporter cannot follow. Leaving it out in silence would mislead.
+type unsupported struct {
+	names    *regexp.Regexp // in lower case
+	harmless *regexp.Regexp // the values with which it changes nothing
+	advice   string
+}
+
+func notSupported(names, harmless, advice string) unsupported {
+	return unsupported{regexp.MustCompile(`^(` + names + `)$`), regexp.MustCompile(`(?i)^(|` + harmless + `)$`), advice}
+}
+
+// refuse fails on the first property of these kinds that has not been read.
+func (p *clientConfig) refuse(kinds ...unsupported) {
+	for _, name := range slices.Sorted(maps.Keys(p.values)) {
+		for _, kind := range kinds {
+			if found := p.values[name]; !p.read[name] && kind.names.MatchString(name) && !kind.harmless.MatchString(found.value) {
+				p.fail(found, "it is not supported; %s", kind.advice)
+			}
+		}
+	}
 }

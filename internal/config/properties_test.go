@@ -110,6 +110,7 @@ func TestAMistakeInPropertiesIsNamedAsTheFileSpellsIt(t *testing.T) {
 		plain + `username="lag";`:                                   "sasl.jaas.config: password: PLAIN needs a password",
 		plain + `username="lag" password="hunter2"`:                 "sasl.jaas.config: it ends without its semicolon",
 		plain + "\\ \n username=lag password=hunter2;":              "sasl.jaas.config: it ends without its semicolon",
+		plain + "username='lag'\u00a0password='hunter2';":           "sasl.jaas.config: it has a no-break space",
 		plain + `username=“lag” password=“hunter2”;`:                "sasl.jaas.config: write each option",
 		plain + "password=\"${env:P}\";\nconfig.providers=env":      "sasl.jaas.config: password: config providers are not supported",
 		strings.Replace(plain, "sasl.mechanism=PLAIN", "", 1) + ";": "sasl.mechanism: it is missing",

@@ -19,7 +19,8 @@ import (
 // among its sources, so that a command can narrow them or try them one by one.
 type Cluster struct {
 	collector.ClusterConfig
-	Settings    *config.Cluster // as the user gave them
+	Settings    *config.Cluster         // as the user gave them
+	NameOf      func(key string) string // the flag, or the place in a file, for one of those settings
 	Shard       config.Shard
 	Checkpoints []stores.Location
 	KeepQuery   func(id string) bool
@@ -30,6 +31,8 @@ type Cluster struct {
 func Clusters(all *config.Config, logger *slog.Logger) (clusters []Cluster, err error) {
 	err = setting.Each("clusters", all.Clusters, func(c *config.Cluster) error {
 		cluster, err := newCluster(all, c, logger)
+		prefix := setting.Index("clusters", len(clusters))
+		cluster.NameOf = func(key string) string { return all.Origin(setting.Join(prefix, key)) }
 		clusters = append(clusters, cluster)
 		return err
 	})

@@ -2,6 +2,7 @@
 package testauth
 
 import (
+	"bytes"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -27,19 +28,24 @@ type Identity struct {
 }
 
 // NewCA returns an identity that signs itself.
-func NewCA(t testing.TB) *Identity { return (&Identity{t: t}).issue("CA "+rand.Text(), true) }
+func NewCA(t testing.TB) *Identity { return (&Identity{t: t}).issue("CA "+rand.Text(), true, loopback) }
 
 // Issue returns an identity with this common name, for a server or a client.
-func (ca *Identity) Issue(name string) *Identity { return ca.issue(name, false) }
+func (ca *Identity) Issue(name string) *Identity { return ca.issue(name, false, loopback) }
+
+// IssueNameOnly returns an identity with a common name and no alternative names, as old instructions made them.
+func (ca *Identity) IssueNameOnly(name string) *Identity { return ca.issue(name, false, nil) }
 
 // Intermediate returns a CA that ca has signed.
-func (ca *Identity) Intermediate() *Identity { return ca.issue("intermediate", true) }
+func (ca *Identity) Intermediate() *Identity { return ca.issue("intermediate", true, loopback) }
 
-func (ca *Identity) issue(name string, isCA bool) *Identity {
+var loopback = []net.IP{net.IPv4(127, 0, 0, 1)}
+
+func (ca *Identity) issue(name string, isCA bool, addresses []net.IP) *Identity {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	check(ca.t, err)
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		Subject: pkix.Name{CommonName: name}, IPAddresses: addresses,
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
 		IsCA: isCA, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageDigitalSignature,
 	}
@@ -57,6 +63,19 @@ func (ca *Identity) issue(name string, isCA bool) *Identity {
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
 	check(ca.t, err)
 	return &Identity{Cert: cert, Key: key, CertPEM: PEM("CERTIFICATE", der), KeyPEM: PEM("PRIVATE KEY", keyDER), t: ca.t}
+}
+
+// NegativeSerial returns a certificate such as a few old public roots have. Go makes none, so it flips a bit.
+func NegativeSerial(t testing.TB) []byte {
+	cert := NewCA(t).Cert
+	der := bytes.Clone(cert.Raw)
+	serial := cert.SerialNumber.Bytes()
+	at := bytes.Index(der, serial)
+	if serial[0] >= 0x80 { // a zero byte stands before it
+		at--
+	}
+	der[at] = 0x80
+	return der
 }
 
 // Server returns the TLS of a server that ca vouches for. Unless clients is nil,

@@ -1,6 +1,7 @@
 package testauth
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
@@ -23,7 +24,7 @@ const (
 )
 
 // TokenServer gives signed tokens at /token for the client credentials grant,
-// with the client id as their subject. Its key is at /jwks.
+// with the client id as their subject, and [Audience] unless another is asked for. Its key is at /jwks.
 type TokenServer struct {
 	*httptest.Server
 	Issued   atomic.Int64
@@ -61,7 +62,7 @@ func (s *TokenServer) token(w http.ResponseWriter, r *http.Request) {
 	}
 	now, lifetime := time.Now().Unix(), s.Lifetime.Load()
 	signed := encode([]byte(`{"alg":"RS256","kid":"1","typ":"JWT"}`)) + "." + encode(fmt.Appendf(nil,
-		`{"sub":%q,"scope":%q,"aud":%q,"iss":%q,"iat":%d,"exp":%d,"jti":"%d"}`, client, Scope, Audience, Issuer, now, now+lifetime+1, s.Issued.Add(1)))
+		`{"sub":%q,"scope":%q,"aud":%q,"iss":%q,"iat":%d,"exp":%d,"jti":"%d"}`, client, Scope, cmp.Or(r.FormValue("audience"), Audience), Issuer, now, now+lifetime+1, s.Issued.Add(1)))
 	sum := sha256.Sum256([]byte(signed))
 	signature, err := rsa.SignPKCS1v15(nil, s.key, crypto.SHA256, sum[:])
 	if err != nil {

@@ -85,7 +85,7 @@ func (c *clusterCheck) add(verdict Verdict, subject, text, fix string) {
 	if c.Settings.Name != "" {
 		subject = c.Settings.Name + ": " + subject
 	}
-	c.report = append(c.report, Line{verdict, subject, text, fix})
+	c.report = append(c.report, Line{verdict, subject, text, c.inUsersTerms(fix)})
 }
 
 // unsafeSettings warns of settings that expose a secret or accept any server.
@@ -95,7 +95,7 @@ func (c *clusterCheck) unsafeSettings() {
 		c.add(Warn, "TLS", "the brokers' certificates are not verified", "give their CA with --tls.ca-file instead")
 	}
 	if m := s.SASL.Mechanism; (m == auth.Plain || m == auth.OAuthBearer) && !s.UsesTLS() {
-		c.add(Warn, "SASL", string(m)+" without TLS sends the credentials unencrypted", "use a listener with TLS, and add --tls.enabled")
+		c.add(Warn, "SASL", string(m)+" without TLS sends the credentials unencrypted", "use a listener with TLS, and turn it on with --tls.enabled")
 	}
 	if strings.HasPrefix(strings.ToLower(s.SASL.OAuth.TokenURL), "http:") {
 		c.add(Warn, "SASL", "the client secret goes to the token server unencrypted", "give an https URL")

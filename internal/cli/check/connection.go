@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	addSASL        = "the listener may want SASL: give --sasl.mechanism and credentials"
+	addSASL        = "the listener may want SASL: turn it on with --sasl.mechanism, and give credentials"
 	addCertificate = "the listener may want a client certificate that it trusts: check --tls.cert-file"
 )
 
@@ -30,6 +30,8 @@ func connectionFix(s *auth.Settings, err error) string {
 	switch {
 	case errors.As(err, new(*auth.CredentialsError)):
 		return credentialsFix(s)
+	case strings.Contains(err.Error(), "insecure algorithm"): // crypto/x509 keeps only the words of this cause
+		return "the broker's certificate is signed with SHA-1 or MD5; issue it anew with SHA-256"
 	case errors.As(err, new(x509.UnknownAuthorityError)):
 		return "give the CA of the brokers' certificates with --tls.ca-file"
 	case errors.As(err, new(x509.HostnameError)):
@@ -47,7 +49,7 @@ func connectionFix(s *auth.Settings, err error) string {
 	case errors.Is(err, kerr.IllegalSaslState):
 		return "the listener does not use SASL: remove the SASL settings, or use the SASL listener's port"
 	case !s.UsesTLS() && strings.Contains(strings.ToLower(err.Error()), "tls"): // the client tells it only in words
-		return "the listener may want TLS: add --tls.enabled"
+		return "the listener may want TLS: turn it on with --tls.enabled"
 	case hungUp && s.SASL.Mechanism == "" && s.UsesTLS():
 		return addSASL + "; or " + addCertificate
 	case hungUp && s.SASL.Mechanism == "":
