@@ -55,7 +55,13 @@ type Notifier struct {
 	Port     int      `yaml:"port"` // 587
 	From     string   `yaml:"from"`
 	To       []string `yaml:"to"`        // each may be a comma-separated list
-	AuthType string   `yaml:"auth_type"` // plain if there is a Username, else none
+	AuthType string   `yaml:"auth_type"` // xoauth2 if there is a TokenURL, plain if a Username, else none
+	Hello    string   `yaml:"hello"`     // the name to greet the server with: this host's
+
+	// The client credentials grant, for xoauth2. Password is the client secret.
+	TokenURL string   `yaml:"token_url"`
+	ClientID string   `yaml:"client_id"`
+	Scopes   []string `yaml:"scopes"`
 }
 
 // WithDefaults returns the settings that are in effect.
@@ -69,6 +75,9 @@ func (c Notifier) WithDefaults() Notifier {
 	}
 	if c.Username != "" {
 		authType = "plain"
+	}
+	if c.TokenURL != "" {
+		authType = "xoauth2"
 	}
 	c.Name, c.Format = cmp.Or(c.Name, c.Class), word(c.Format)
 	c.Threshold = cmp.Or(c.Threshold, int(lag.Warn))

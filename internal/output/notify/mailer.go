@@ -15,6 +15,7 @@ import (
 	gomail "github.com/wneessen/go-mail"
 	"github.com/wneessen/go-mail/smtp"
 
+	"lag_exporter/internal/auth"
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/output/notify/burrowtemplate"
 	"lag_exporter/internal/setting"
@@ -22,7 +23,8 @@ import (
 
 const (
 	implicitTLSPort = 465
-	maxReceived     = 1 << 20 // from a mail server, in one attempt
+	xoauth2         = "xoauth2" // the auth_type that logs in with a token
+	maxReceived     = 1 << 20   // from a mail server, in one attempt
 )
 
 // logins has the mechanisms for each auth_type, the preferred one first. Microsoft 365 has LOGIN and no PLAIN.
@@ -41,9 +43,10 @@ type mailer struct {
 	tlsConfig   *tls.Config
 	implicitTLS bool
 	templates   map[string]*burrowtemplate.Template // by event
+	tokens      *auth.Tokens                        // for xoauth2 alone
 }
 
-func newMailer(c *config.Notifier, _ *slog.Logger) (*mailer, error) {
+func newMailer(c *config.Notifier, logger *slog.Logger) (*mailer, error) {
 	from, fromErr := mail.ParseAddress(c.From)
 	to, toErr := mail.ParseAddressList(strings.Join(c.To, ","))
 	tlsConfig, tlsErr := newTLSConfig(c)
@@ -54,14 +57,21 @@ func newMailer(c *config.Notifier, _ *slog.Logger) (*mailer, error) {
 		setting.Require(c.Port > 0 && c.Port < 1<<16, "port", "give a port, such as 587"),
 		setting.Require(fromErr == nil, "from", "give one address, such as kafka@example.com"),
 		setting.Require(toErr == nil && len(to) > 0, "to", "give addresses, such as a@example.com, b@example.com"),
-		setting.Require(knownLogin, "auth_type", "give plain, login, crammd5 or none"),
+		setting.Require(knownLogin || c.AuthType == xoauth2, "auth_type", "give plain, login, crammd5, xoauth2 or none"),
+		setting.Require(c.TokenURL == "" || c.AuthType == xoauth2, "token_url", "it needs the auth_type xoauth2"),
+		setting.Require(c.AuthType != xoauth2 || c.ClientID != "" && c.Username != "" && c.Password.IsSet(),
+			"client_id", "xoauth2 needs the application's client_id, its secret as password, and the mailbox as username"),
 		tlsErr, templateErr,
 	)
 	if err != nil {
 		return nil, err
 	}
 	tlsConfig.ServerName = c.Server
-	return &mailer{c, from, to, tlsConfig, c.Port == implicitTLSPort, templates}, nil
+	e := &mailer{Notifier: c, from: from, to: to, tlsConfig: tlsConfig, implicitTLS: c.Port == implicitTLSPort, templates: templates}
+	if c.AuthType == xoauth2 {
+		e.tokens, err = auth.NewTokens(auth.OAuth{TokenURL: c.TokenURL, Scopes: c.Scopes}, c.ClientID, logger)
+	}
+	return e, err
 }
 
 // compose returns the mail for m.
@@ -92,6 +102,11 @@ func (e *mailer) send(ctx context.Context, m message) error {
 	if err != nil {
 		return err
 	}
+	if e.tokens != nil {
+		if password, err = e.tokens.Get(ctx, password); err != nil {
+			return fmt.Errorf("get an OAuth token: %w", err)
+		}
+	}
 	ctx, closeConnection := context.WithCancel(ctx)
 	defer closeConnection()
 	client, err := e.connect(ctx, password)
@@ -101,7 +116,7 @@ func (e *mailer) send(ctx context.Context, m message) error {
 	return e.submit(client, letter)
 }
 
-// connect greets the server by this host's name, starts TLS if it is offered, and logs in.
+// connect greets the server, by default with this host's name, starts TLS if it is offered, and logs in.
 // The connection lasts until ctx ends.
 func (e *mailer) connect(ctx context.Context, password string) (*smtp.Client, error) {
 	options := []gomail.Option{
@@ -112,6 +127,12 @@ func (e *mailer) connect(ctx context.Context, password string) (*smtp.Client, er
 	if e.implicitTLS {
 		options = append(options, gomail.WithSSL())
 	}
+	if e.Hello != "" {
+		options = append(options, gomail.WithHELO(e.Hello))
+	}
+	if e.tokens != nil { // the library would send a token without TLS
+		options = append(options, gomail.WithSMTPAuth(gomail.SMTPAuthXOAUTH2), gomail.WithTLSPolicy(gomail.TLSMandatory))
+	}
 	if mechanisms := logins[e.AuthType]; mechanisms != nil {
 		options = append(options, gomail.WithOpportunisticSMTPAuth(mechanisms...))
 	}
@@ -121,9 +142,9 @@ func (e *mailer) connect(ctx context.Context, password string) (*smtp.Client, er
 	}
 	client, err := dialer.DialToSMTPClientWithContext(ctx)
 	switch {
-	case errors.Is(err, smtp.ErrUnencrypted):
+	case errors.Is(err, smtp.ErrUnencrypted) || strings.Contains(fmt.Sprint(err), "not support STARTTLS"):
 		return nil, errors.New("the mail server offers no TLS, so the password was not sent")
-	case errors.Is(err, gomail.ErrNoSupportedAuthDiscovered) || strings.Contains(fmt.Sprint(err), "not support SMTP AUTH"):
+	case errors.Is(err, gomail.ErrNoSupportedAuthDiscovered) || errors.Is(err, gomail.ErrXOauth2AuthNotSupported) || strings.Contains(fmt.Sprint(err), "not support SMTP AUTH"):
 		return nil, errors.New("the mail server offers no login that fits auth_type; it may want TLS, or another port")
 	case strings.HasPrefix(fmt.Sprint(err), "SMTP AUTH failed"): // the library names the step only in words
 		return nil, smtpError("login", err)

@@ -13,6 +13,7 @@ import (
 	"mime/quotedprintable"
 	"net"
 	"net/mail"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +22,7 @@ import (
 	"github.com/emersion/go-smtp"
 
 	"lag_exporter/internal/config"
+	"lag_exporter/internal/testauth"
 	"lag_exporter/lag"
 )
 
@@ -45,8 +47,10 @@ func readLetter(t *testing.T, raw io.Reader) letter {
 type session struct {
 	conn      *smtp.Conn
 	delivered chan<- session
+	offered   []string // the mechanisms
 
 	encrypted bool
+	greeting  string
 	login     string
 	to        []string
 	data      []byte
@@ -55,7 +59,7 @@ type session struct {
 func (s *session) Reset()                               {}
 func (s *session) Logout() error                        { return nil }
 func (s *session) Mail(string, *smtp.MailOptions) error { return nil }
-func (s *session) AuthMechanisms() []string             { return []string{"PLAIN", "CRAM-MD5"} }
+func (s *session) AuthMechanisms() []string             { return s.offered }
 
 func (s *session) Auth(mechanism string) (sasl.Server, error) {
 	s.login = mechanism
@@ -65,6 +69,12 @@ func (s *session) Auth(mechanism string) (sasl.Server, error) {
 func (s *session) Next(response []byte) (challenge []byte, done bool, err error) {
 	if response == nil {
 		return []byte("challenge"), false, nil
+	}
+	switch got := string(response); {
+	case s.login == "LOGIN" && got == "user":
+		return []byte("Password:"), false, nil
+	case s.login == "LOGIN" && got == "dummy", s.login == "XOAUTH2" && strings.HasPrefix(got, "user=user\x01auth=Bearer ey"):
+		return nil, true, nil
 	}
 	digest := hmac.New(md5.New, []byte("dummy"))
 	digest.Write([]byte("challenge"))
@@ -85,6 +95,7 @@ func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
 
 func (s *session) Data(r io.Reader) (err error) {
 	_, s.encrypted = s.conn.TLSConnectionState()
+	s.greeting = s.conn.Hostname()
 	s.data, err = io.ReadAll(r)
 	s.delivered <- *s
 	return err
@@ -98,11 +109,14 @@ func listenForMail(t *testing.T) (net.Listener, config.Notifier) {
 }
 
 // mailServer starts a server with the encryption "none", "starttls" or "implicit".
-func mailServer(t *testing.T, encryption string) (config.Notifier, chan session) {
+func mailServer(t *testing.T, encryption string, offered ...string) (config.Notifier, chan session) {
+	if offered == nil {
+		offered = []string{"CRAM-MD5", "LOGIN", "PLAIN"}
+	}
 	l, c := listenForMail(t)
 	delivered := make(chan session, 10)
 	server := smtp.NewServer(smtp.BackendFunc(func(conn *smtp.Conn) (smtp.Session, error) {
-		return &session{conn: conn, delivered: delivered}, nil
+		return &session{conn: conn, delivered: delivered, offered: offered}, nil
 	}))
 	server.AllowInsecureAuth, server.ErrorLog = true, log.New(io.Discard, "", 0)
 	if encryption != "none" {
@@ -155,7 +169,7 @@ func TestTheLongestGroupIDFitsInAMail(t *testing.T) {
 
 func TestMailLogsInOverTLS(t *testing.T) {
 	for _, encryption := range []string{"starttls", "implicit"} {
-		for authType, mechanism := range map[string]string{"": "PLAIN", "CramMD5": "CRAM-MD5", "none": ""} {
+		for authType, mechanism := range map[string]string{"": "PLAIN", "login": "LOGIN", "CramMD5": "CRAM-MD5", "none": ""} {
 			c, delivered := mailServer(t, encryption)
 			c.AuthType, c.Username, c.Password = authType, "user", secret("dummy")
 			n := mustNotifier(t, c)
@@ -206,4 +220,35 @@ func TestAnEndlessReplyIsCutOff(t *testing.T) {
 		}()
 		equal(t, fmt.Sprint(mustNotifier(t, c).attempt(t.Context(), stopped)), errTooMuch.Error())
 	}
+}
+
+func TestTheGreetingNamesThisHost(t *testing.T) {
+	host, err := os.Hostname()
+	check(t, err)
+	for hello, want := range map[string]string{"": host, "lag.example.com": "lag.example.com"} {
+		c, delivered := mailServer(t, "starttls")
+		c.Hello = hello
+		check(t, mustNotifier(t, c).attempt(t.Context(), stopped))
+		equal(t, next(t, delivered).greeting, want)
+	}
+}
+
+func TestAServerWithTheLoginsOfMicrosoft365TakesAPasswordOrAToken(t *testing.T) {
+	c, delivered := mailServer(t, "starttls", "LOGIN", "XOAUTH2")
+	c.Username, c.Password = "user", secret("dummy")
+	check(t, mustNotifier(t, c).attempt(t.Context(), stopped))
+	equal(t, next(t, delivered).login, "LOGIN")
+
+	tokens := testauth.NewTokenServer(t)
+	c.TokenURL, c.ClientID, c.Scopes, c.Password = tokens.URL+"/token", "application", []string{testauth.Scope}, secret(testauth.ClientSecret)
+	n := mustNotifier(t, c)
+	for range 2 {
+		check(t, n.attempt(t.Context(), stopped))
+		equal(t, next(t, delivered).login, "XOAUTH2")
+	}
+	equal(t, tokens.Issued.Load(), 1)
+
+	unencrypted, _ := mailServer(t, "none", "XOAUTH2")
+	c.Port = unencrypted.Port
+	equal(t, fmt.Sprint(mustNotifier(t, c).attempt(t.Context(), stopped)), "the mail server offers no TLS, so the password was not sent")
 }
