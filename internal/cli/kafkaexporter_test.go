@@ -76,17 +76,17 @@ func TestATypedPasswordGivesAWarningAndIsNotLogged(t *testing.T) {
 
 func TestShardsHaveEachOfKafkaExportersSeriesOnce(t *testing.T) {
 	f := shopCluster(t, "billing", "a", "b", "c")
-	var all string
+	var all strings.Builder
 	for _, shard := range []string{"0/2", "1/2"} {
 		p := startProgram(t, asKafkaExporter, "--kafka.server="+f.Addrs()[0], "--shard="+shard, "--web.telemetry-path=/kafka/metrics")
-		all += p.get("/kafka/metrics")
+		all.WriteString(p.get("/kafka/metrics"))
 		p.terminate()
 	}
 	for series, want := range map[string]int{
 		"kafka_brokers ": 1, "kafka_broker_info{": 1, `kafka_topic_partitions{topic="orders"}`: 1,
 		`kafka_topic_partition_current_offset{partition="0",topic="orders"}`: 1, "kafka_consumergroup_lag{": 4, "# TYPE kafka_consumergroup_lag ": 2,
 	} {
-		if got := strings.Count(all, "\n"+series); got != want {
+		if got := strings.Count(all.String(), "\n"+series); got != want {
 			t.Errorf("%s is there %d times, want %d", series, got, want)
 		}
 	}
