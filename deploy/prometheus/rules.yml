@@ -126,7 +126,7 @@ groups:
             or on (cluster_name, groupId, topic) label_replace(
               group_topic:kafka_consumer_group_urgency:labelled and on (cluster_name, groupId, topic) (
                 group_topic:kafka_consumer_group_status:not_ok >= 4 <= 5
-                or kafka_consumer_group_cause{cause=~"no_consumers|query_not_running|dropped_topic"}
+                or kafka_consumer_group_cause{cause=~"no_consumers|stuck_member|dropped_topic|query_not_running|batch_stuck"}
               ),
               "alertname", "KafkaConsumerAbandoned", "", ""
             )

@@ -4,7 +4,7 @@
 # They treat all readers alike: they know neither a reader's rhythm nor the
 # exporter's per-group settings.
 groups:
-  - name: lag_exporter_thresholds
+  - name: lag_exporter thresholds
     rules:
       # Settings.
 
