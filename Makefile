@@ -1,9 +1,9 @@
 GOLANGCI_LINT ?= "$(CURDIR)/deploy/tool" golangci-lint
 
 # Without this the AWS SDK asks a metadata address for credentials.
-test race soak fuzz e2e e2e-compat bench: export AWS_EC2_METADATA_DISABLED := true
+test race soak fuzz e2e e2e-slow e2e-compat bench: export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build test race soak trial fuzz lint e2e e2e-compat bench
+.PHONY: build test race soak trial fuzz lint e2e e2e-slow e2e-compat bench
 
 build:
 	CGO_ENABLED=0 go build $(GO_BUILD_FLAGS) .
@@ -36,6 +36,10 @@ lint:
 
 e2e:
 	go test -tags e2e -count=1 -p 1 -timeout 18m ./e2e/...
+
+# The real-server tests that take many minutes each.
+e2e-slow:
+	go test -tags e2e,slow -count=1 -p 1 -timeout 1h -run '^TestSlow' ./e2e/...
 
 e2e-compat:
 	e2e/compat.sh
