@@ -49,6 +49,7 @@ public class Hdfs {
           case "activate" -> cluster.transitionToActive(body[0] - '0');
           case "standby" -> cluster.transitionToStandby(body[0] - '0');
           case "stop" -> cluster.shutdownNameNode(body[0] - '0');
+          case "stopDataNode" -> cluster.stopDataNode(0);
           default -> throw new IllegalArgumentException(order);
         }
         exchange.sendResponseHeaders(200, -1);

@@ -115,6 +115,9 @@ func (h *HDFS) StopNameNode(t testing.TB, nameNode int) {
 	h.order(t, "stop", "/", strconv.Itoa(nameNode))
 }
 
+// StopDataNode ends the DataNode for good.
+func (h *HDFS) StopDataNode(t testing.TB) { h.order(t, "stopDataNode", "/", "") }
+
 func (h *HDFS) order(t testing.TB, order, path, body string) {
 	t.Helper()
 	send(t, http.MethodPost, (&url.URL{Scheme: "http", Host: h.orders, Path: path, RawQuery: order}).String(), nil, body)

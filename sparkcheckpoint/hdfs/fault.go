@@ -20,6 +20,9 @@ var (
 	noisePattern = regexp.MustCompile(`no available namenodes: |(dial|read|write) tcp( \S+)?: `)
 )
 
+// dataNodeError is a failure after the NameNode has said where a file lies.
+type dataNodeError struct{ error }
+
 type javaException interface {
 	error
 	hdfs.Error
@@ -42,11 +45,15 @@ func asFileError(err error) error {
 // isAnswer reports whether an active NameNode has served a request, though perhaps
 // with a refusal. Otherwise another NameNode may do better.
 func isAnswer(err error) bool {
-	return err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || lag.ReasonOf(err) == lag.Invalid
+	return err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) ||
+		lag.ReasonOf(err) == lag.Invalid || errors.As(err, new(dataNodeError))
 }
 
 func answerFault(err error) error {
 	switch {
+	case errors.As(err, new(dataNodeError)):
+		return sparkcheckpoint.Faultf(lag.Unreachable, "no DataNode serves the file (%.300s): let the exporter reach the DataNodes, by name if need be, with dfs.client.use.datanode.hostname",
+			noisePattern.ReplaceAllString(err.Error(), ""))
 	case errors.Is(err, fs.ErrNotExist):
 		return sparkcheckpoint.Faultf(lag.NotFound, "there is no such file or folder: check the location's path")
 	case errors.Is(err, fs.ErrPermission):

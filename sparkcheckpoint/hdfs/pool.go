@@ -2,13 +2,13 @@ package hdfs
 
 import (
 	"context"
-	"errors"
-	"net"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
+
+	"lag_exporter/lag"
 )
 
 const (
@@ -16,8 +16,7 @@ const (
 	// a lease every second on each open one, which a reader has no need of.
 	idleTime = 500 * time.Millisecond
 
-	// dataNodeTimeout leaves time to read another replica when a DataNode hangs.
-	dataNodeTimeout = 3 * time.Second
+	loginPause = 5 * time.Second
 )
 
 // pool holds the connections to the NameNodes of one name service. The library
@@ -29,6 +28,7 @@ type pool struct {
 	// connecting lets one handshake run at a time, so that they share one Kerberos login.
 	connecting sync.Mutex
 	options    *hdfs.ClientOptions // nil when the files must be read again
+	refusals   map[string]refusal  // by address
 
 	mu        sync.Mutex
 	nameNodes []string // as last read
@@ -36,13 +36,10 @@ type pool struct {
 	closer    *time.Timer
 }
 
-// connection is a client of one NameNode. The library takes no context, so a
-// request is ended by closing its sockets.
-type connection struct {
-	client  *hdfs.Client
-	address string
-	hangUp  context.CancelFunc
-	request context.Context // of the present user
+// refusal is a failure to authenticate to a NameNode.
+type refusal struct {
+	err error
+	at  time.Time
 }
 
 // addresses returns the NameNodes.
@@ -78,6 +75,11 @@ func (p *pool) load() (hdfs.ClientOptions, error) {
 func (p *pool) forget() {
 	p.connecting.Lock()
 	defer p.connecting.Unlock()
+	p.unload()
+}
+
+// unload is forget for a caller that holds p.connecting.
+func (p *pool) unload() {
 	if p.options != nil && p.options.KerberosClient != nil {
 		p.options.KerberosClient.Destroy()
 	}
@@ -87,21 +89,17 @@ func (p *pool) forget() {
 }
 
 // use runs request on a connection to one NameNode.
-func (p *pool) use(ctx context.Context, address string, request func(*hdfs.Client) error) error {
+func (p *pool) use(ctx context.Context, address string, request func(*hdfs.Client) error) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	c := p.take(address)
 	if c == nil {
-		var err error
 		if c, err = p.connect(ctx, address); err != nil {
 			return err
 		}
 	}
-	c.request = ctx
-	stop := context.AfterFunc(ctx, c.hangUp)
-	err := asFileError(request(c.client))
-	if stop() && isAnswer(err) {
+	if err = c.do(ctx, request); isAnswer(err) && ctx.Err() == nil {
 		p.put(c)
 	} else {
 		c.close()
@@ -109,51 +107,30 @@ func (p *pool) use(ctx context.Context, address string, request func(*hdfs.Clien
 	return err
 }
 
+// connect logs in again if Kerberos fails, since the ticket may have expired or the
+// keytab changed. If that fails too, it pauses, or every checkpoint would ask the KDC.
 func (p *pool) connect(ctx context.Context, address string) (*connection, error) {
 	p.connecting.Lock()
 	defer p.connecting.Unlock()
-	options, err := p.load()
-	if err != nil {
-		return nil, err
+	if last := p.refusals[address]; time.Since(last.at) < loginPause {
+		return nil, last.err
 	}
-	life, hangUp := context.WithCancel(context.Background())
-	defer context.AfterFunc(ctx, hangUp)()
-	c := &connection{address: address, hangUp: hangUp}
-
-	// With one address the library does no failover of its own, which would not
-	// get past a NameNode that hangs.
-	options.Addresses = []string{address}
-	options.NamenodeDialFunc = func(_ context.Context, _, address string) (net.Conn, error) {
-		conn, err := dialFor(life, address)
+	for {
+		fresh := p.options == nil
+		options, err := p.load()
 		if err != nil {
 			return nil, err
 		}
-		return &rpcConn{Conn: conn}, nil
+		c, err := dial(ctx, address, options)
+		if err == nil || ctx.Err() != nil || lag.ReasonOf(err) != lag.Unauthenticated {
+			return c, err
+		}
+		if fresh {
+			p.refusals[address] = refusal{err, time.Now()}
+			return nil, err
+		}
+		p.unload()
 	}
-	options.DatanodeDialFunc = func(_ context.Context, _, address string) (net.Conn, error) {
-		ctx, cancel := context.WithTimeout(c.request, dataNodeTimeout)
-		context.AfterFunc(ctx, cancel)
-		return dialFor(ctx, address)
-	}
-	if c.client, err = hdfs.NewClient(options); err != nil {
-		hangUp()
-		return nil, err
-	}
-	return c, nil
-}
-
-// dialFor returns a connection that is closed when ctx ends.
-func dialFor(ctx context.Context, address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err == nil {
-		context.AfterFunc(ctx, func() { _ = conn.Close() })
-	}
-	return conn, err
-}
-
-func (c *connection) close() {
-	c.hangUp()
-	_ = c.client.Close() // Its socket is closed already.
 }
 
 func (p *pool) take(address string) *connection {
@@ -186,23 +163,4 @@ func (p *pool) closeIdle() {
 	for _, c := range idle {
 		c.close()
 	}
-}
-
-var errNotRPC = errors.New("this is not a NameNode's RPC port: give the port of dfs.namenode.rpc-address, such as 8020")
-
-// rpcConn refuses a server that speaks another protocol, such as the NameNode's web
-// port. The library would take "HTTP" for a length, and allocate over a gigabyte.
-type rpcConn struct {
-	net.Conn
-	checked bool
-}
-
-func (c *rpcConn) Read(b []byte) (int, error) {
-	n, err := c.Conn.Read(b)
-	if n > 0 && !c.checked {
-		if c.checked = true; b[0] != 0 { // the first answer is far below 16 MiB
-			return 0, errNotRPC
-		}
-	}
-	return n, err
 }

@@ -60,7 +60,7 @@ func (s Settings) Resolve(_, host, path string) (sparkcheckpoint.Address, error)
 // Opener returns a function that opens the store of a name service or NameNode.
 func (s Settings) Opener(onRequest func(operation string)) func(host string) sparkcheckpoint.Store {
 	return func(host string) sparkcheckpoint.Store {
-		return &store{pool: pool{settings: s, host: host}, onRequest: onRequest}
+		return &store{pool: pool{settings: s, host: host, refusals: map[string]refusal{}}, onRequest: onRequest}
 	}
 }
 

@@ -138,7 +138,7 @@ func (s *store) failOver(ctx context.Context, request func(*hdfs.Client) error) 
 			reason = lag.ReasonOf(err)
 		}
 	}
-	s.pool.forget() // the ticket may have expired, or the configuration changed
+	s.pool.forget() // the NameNodes may have moved
 	slices.Sort(causes)
 	return sparkcheckpoint.Faultf(reason, "%s", strings.Join(causes, "; "))
 }

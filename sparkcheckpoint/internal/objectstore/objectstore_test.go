@@ -3,6 +3,7 @@ package objectstore
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -121,6 +122,16 @@ func TestAFaultHasItsReasonAndNoSecret(t *testing.T) {
 				t.Errorf("got %v (%s) after %d requests", err, lag.ReasonOf(err), requests.Load())
 			}
 		})
+	}
+}
+
+func TestAnUnknownHostIsNamed(t *testing.T) {
+	store, _ := servePages(t, nil)
+	store.Client.Transport.DialContext = func(context.Context, string, string) (net.Conn, error) {
+		return nil, &net.DNSError{Name: "typo.example.test", IsNotFound: true}
+	}
+	if _, err := store.Get(t.Context(), "0"); lag.ReasonOf(err) != lag.Unreachable || !strings.Contains(err.Error(), "typo.example.test: check that name") {
+		t.Errorf("got %v", err)
 	}
 }
 
