@@ -127,7 +127,7 @@ func TestWithoutReadPermissionTheTailIsAskedForOnce(t *testing.T) {
 	e := watch(t, f)
 	e.warmUp()
 	e.expect(samples{
-		"OffsetLag g 0 t": 1, "EstimatedTimeLag g 0 t": 0, "partition_conditions maybe_marker g t": 1, "lag_exporter_kafka_requests_total Fetch": 1,
+		"OffsetLag g 0 t": 1, "EstimatedTimeLag g 0 t": absent, "partition_conditions maybe_marker g t": 1, "lag_exporter_kafka_requests_total Fetch": 1,
 	})
 }
 

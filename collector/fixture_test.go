@@ -167,7 +167,10 @@ func (e *exporter) warmUp() {
 	last := e.scrape()
 	for range 200 {
 		got := e.scrape()
-		busy := slices.ContainsFunc(slices.Collect(maps.Keys(got)), func(name string) bool { return strings.Contains(name, "time_unknown") })
+		busy := slices.ContainsFunc(slices.Collect(maps.Keys(got)), func(name string) bool {
+			// What may be a marker is never dated.
+			return strings.Contains(name, "time_unknown") && got[name] > got[strings.Replace(name, "time_unknown", "maybe_marker", 1)]
+		})
 		for _, counter := range []string{"lag_exporter_time_lookups_total", requests + "Fetch", requests + "DescribeConfigs"} {
 			busy = busy || got[counter] != last[counter]
 		}

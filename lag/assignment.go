@@ -52,7 +52,8 @@ func joinByTopic(topics []Positions, owners []Member) []topicInput {
 }
 
 // partitions returns the topic's partitions in order and each once, in buffer's memory.
-// A Spark query has no owners to say what it should read, so it gets all of the topic's.
+// A group whose members subscribe to the topic should read all of them. So may a Spark
+// query, which has no owners to tell. A reader that assigns its own gets only those that it has.
 func (in *topicInput) partitions(buffer []partitionInput, kind Kind, log *topicState) []partitionInput {
 	all := buffer[:0]
 	for _, p := range in.positions {
@@ -60,27 +61,33 @@ func (in *topicInput) partitions(buffer []partitionInput, kind Kind, log *topicS
 	}
 	byPartition := func(a, b partitionInput) int { return cmp.Compare(a.Partition, b.Partition) }
 	slices.SortFunc(all, byPartition)
-	positioned := len(all)
-	assign := func(partition, owner int32) {
-		uncommitted := partitionInput{Position{Partition: partition, Offset: Unknown}, owner}
-		if i, ok := slices.BinarySearchFunc(all[:positioned], uncommitted, byPartition); ok {
-			all[i].owner = owner
-		} else {
-			all = append(all, uncommitted)
-		}
+	sorted := len(all)
+	find := func(partition int32) (int, bool) {
+		return slices.BinarySearchFunc(all[:sorted], partition, func(p partitionInput, id int32) int { return cmp.Compare(p.Partition, id) })
+	}
+	add := func(partition, owner int32) {
+		all = append(all, partitionInput{Position{Partition: partition, Offset: Unknown}, owner})
 	}
 	for _, o := range in.owned {
 		for _, partition := range o.partitions {
-			assign(partition, o.owner)
+			if i, ok := find(partition); ok {
+				all[i].owner = o.owner
+			} else {
+				add(partition, o.owner)
+			}
 		}
 	}
-	if kind == Spark && log != nil {
-		for partition := range log.partitions {
-			assign(int32(partition), Unknown)
+	if (kind == Spark || len(in.owned) > 0) && log != nil {
+		for partition := range int32(len(log.partitions)) {
+			if int(partition) >= sorted || all[partition].Partition != partition {
+				if _, ok := find(partition); !ok {
+					add(partition, Unknown)
+				}
+			}
 		}
 	}
-	if len(all) > positioned {
-		slices.SortFunc(all, byPartition)
+	if len(all) > sorted { // stable, so that of two entries for a partition the one with an owner stays
+		slices.SortStableFunc(all, byPartition)
 	}
 	return slices.CompactFunc(all, func(a, b partitionInput) bool { return a.Partition == b.Partition })
 }

@@ -20,11 +20,15 @@ const (
 	OpenTransaction
 	Unowned
 	TimeUnknown
+	TimeUnchecked
+	Unassigned
+	UncountedRecords
 )
 
 var conditionNames = [...]string{
 	"ahead_of_log", "uncommitted", "stale_end", "unknown_end", "missing_topic",
 	"only_markers", "maybe_marker", "open_transaction", "unowned", "time_unknown",
+	"time_unchecked", "unassigned", "uncounted_records",
 }
 
 // Has reports whether c holds any of some.

@@ -67,7 +67,7 @@ func (g *groupState) markPending(partitions []TopicPartition, now Millis) []Topi
 			if g.kind == Share { // the broker has counted what is left
 				p.recordConfirmed = true
 			}
-			if l.mayBeBlocked(p) || l.timeline.NeedsLookup(&p.oldest, now) || now >= topic.log.readDeniedTill && l.hasShortTail(p) {
+			if l.mayBeBlocked(p) || l.timeline.NeedsLookup(&p.oldest, now) || now >= topic.log.readDeniedTill && l.hasTail(p) {
 				if l.pending = append(l.pending, p); len(l.pending) == 1 {
 					partitions = append(partitions, TopicPartition{topic.name, p.partition, topic.log})
 				}

@@ -146,7 +146,7 @@ func (t *groupTopic) observe(inputs []partitionInput, g *groupState, now Millis)
 			p.noteAhead(l, now)
 			p.findOldest(l, now)
 			l.lowest.lower(p.oldest.Offset)
-		case l != nil && p.owner != Unknown:
+		case l != nil && g.kind != Spark:
 			p.watchEnd(l, now)
 			l.lowest.lower(p.oldest.Offset)
 		default:

@@ -139,3 +139,36 @@ func TestTimeLagNeverExceedsTheOldestRetainedRecord(t *testing.T) {
 	w.Commit("g", 0)
 	lagtest.AssertAge(t, w.Partition().TimeLag, time.Hour, 0, 0.02)
 }
+
+func TestTimestampThatCannotBeAnArrivalGivesOnlyABound(t *testing.T) {
+	for name, stamp := range map[string]lag.Millis{"none": -1, "zero": 0, "in seconds": lagtest.Epoch / 1000} {
+		w := lagtest.NewWorld(lag.Settings{})
+		for range 10 {
+			w.Records = append(w.Records, lagtest.Record{Arrived: w.Now, Stamped: stamp})
+		}
+		w.Pass(2 * time.Minute)
+		w.Produce(1)
+		w.Pass(2 * time.Second)
+		w.Commit("g", 5)
+		if topic := w.Topic(); topic.Partitions[0].TimeLag != lag.Unknown || !topic.Conditions.Has(lag.TimeUnknown) || topic.MaxTimeLag > 2*time.Second || topic.Status == lag.OK {
+			t.Errorf("%s: %+v", name, topic)
+		}
+		lookups := w.Lookups
+		if w.Collect(); w.Lookups != lookups {
+			t.Errorf("%s: the partition is searched again", name)
+		}
+	}
+}
+
+func TestDateFromATimestampIsMarkedUntilARecordArrives(t *testing.T) {
+	w := lagtest.NewWorld(lag.Settings{})
+	w.ProduceAt(w.Now.Add(-time.Hour), 10)
+	w.Commit("g", 5)
+	for _, want := range []lag.Condition{lag.TimeUnchecked, 0} {
+		if got := w.Topic().Conditions; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+		w.Pass(time.Minute)
+		w.Produce(1)
+	}
+}

@@ -90,10 +90,7 @@ func (m *measurement) measurePartition(state *positionState, p *Partition) {
 		p.End = l.End
 	}
 	if state.offset == Unknown {
-		if p.Conditions = Uncommitted; l != nil && state.watchingEnd && state.oldest.Offset < l.End {
-			age, _ := state.oldest.Age(m.now)
-			p.waitedSeconds = uint32(age.Seconds())
-		}
+		m.measureUncommitted(state, l, p)
 		return
 	}
 	m.addPosition(state, p.Offset)
@@ -116,6 +113,28 @@ func (m *measurement) measurePartition(state *positionState, p *Partition) {
 	m.measureTime(state, l, p)
 	if !l.fresh { // the log has reached the position at least
 		p.End = max(p.End, p.Offset)
+	}
+}
+
+// measureUncommitted says what is known of a partition without a position. If the group
+// should read it, the totals lack whatever it holds.
+func (m *measurement) measureUncommitted(state *positionState, l *partitionState, p *Partition) {
+	if p.Conditions = Uncommitted; m.group.kind == Spark { // a query may leave it out on purpose
+		return
+	}
+	if state.owner == Unknown {
+		p.Conditions |= Unassigned
+	}
+	switch {
+	case m.topic.log != nil && m.topic.log.missing:
+		p.Conditions |= MissingTopic
+	case l == nil: // Kafka hides the commits in a topic that may not be described
+		p.Conditions |= UnknownEnd
+	case l.End > l.Start:
+		if p.Conditions |= UncountedRecords; state.watchingEnd && state.oldest.Offset < l.End {
+			age, _ := state.oldest.Age(m.now)
+			p.waitedSeconds = uint32(age.Seconds())
+		}
 	}
 }
 
@@ -142,12 +161,14 @@ func (m *measurement) conditions(state *positionState, l *partitionState, p *Par
 	switch g := m.group; {
 	case p.Offset > l.End && l.fresh:
 		return AheadOfLog
+	case state.maybeMarkerExpired(l):
+		c |= MaybeMarker
 	case p.Lag == 0 || g.kind == Share:
 	case state.oldest.Offset >= l.End:
 		c |= OnlyMarkers
 	case state.resting && l.transactionOpen && state.oldest.Offset == l.stableOffset:
 		c |= OpenTransaction
-	case p.Lag == 1 && l.growth == 0 && !state.recordConfirmed && m.topic.log.readDeniedTill != 0 &&
+	case p.Lag == 1 && !p.Expired && l.growth == 0 && !state.recordConfirmed && m.topic.log.readDeniedTill != 0 &&
 		(g.members > 0 || g.movedAt > state.movedAt):
 		c |= MaybeMarker
 	}
@@ -155,11 +176,11 @@ func (m *measurement) conditions(state *positionState, l *partitionState, p *Par
 }
 
 func (m *measurement) measureTime(state *positionState, l *partitionState, p *Partition) {
-	if !p.Waiting() && l.fresh {
+	if !p.Waiting() && l.fresh && (p.Lag == 0 || !p.Conditions.Has(MaybeMarker)) {
 		p.TimeLag = 0
 		return
 	}
-	// Past a stale end, records may wait that nothing is known of.
+	// A record may wait that nothing is known of: past a stale end, or in place of a marker.
 	if !p.Waiting() || state.oldest.Offset >= l.End {
 		p.Conditions |= TimeUnknown
 		return
@@ -169,6 +190,9 @@ func (m *measurement) measureTime(state *positionState, l *partitionState, p *Pa
 		p.TimeLag = age
 	} else {
 		p.Conditions, p.waitedSeconds = p.Conditions|TimeUnknown, uint32(age.Seconds())
+	}
+	if l.timeline.Unchecked(&state.oldest) {
+		p.Conditions |= TimeUnchecked
 	}
 	if known || age >= time.Second { // a smaller bound is only the length of this collection
 		m.out.MaxTimeLag = max(m.out.MaxTimeLag, age)

@@ -19,18 +19,27 @@ func TestNumbersInEveryStateOfAPartition(t *testing.T) {
 		arrange func(*lagtest.World)
 		want    want
 	}{
-		"caught up":           {func(w *lagtest.World) { w.Commit("g", 600) }, want{}},
-		"behind":              {func(w *lagtest.World) { w.Commit("g", 100) }, want{lag: 500, waits: true}},
-		"below the log start": {func(w *lagtest.World) { w.Start = 500; w.Commit("g", 100) }, want{lag: 100, expired: 400, waits: true}},
-		"all deleted":         {func(w *lagtest.World) { w.Start = 600; w.Commit("g", 100) }, want{expired: 500}},
-		"beyond the end":      {func(w *lagtest.World) { w.Commit("g", 700) }, want{conditions: lag.AheadOfLog}},
-		"one record left":     {func(w *lagtest.World) { w.Commit("g", 599) }, want{lag: 1, waits: true}},
-		"only markers left":   {func(w *lagtest.World) { w.Mark(); w.Mark(); w.Commit("g", 600) }, want{lag: 2, conditions: lag.OnlyMarkers}},
+		"caught up":                            {func(w *lagtest.World) { w.Commit("g", 600) }, want{}},
+		"behind":                               {func(w *lagtest.World) { w.Commit("g", 100) }, want{lag: 500, waits: true}},
+		"below the log start":                  {func(w *lagtest.World) { w.Start = 500; w.Commit("g", 100) }, want{lag: 100, expired: 400, waits: true}},
+		"all deleted":                          {func(w *lagtest.World) { w.Start = 600; w.Commit("g", 100) }, want{expired: 500}},
+		"emptied but for what may be a marker": {func(w *lagtest.World) { w.Start = 600; w.Commit("g", 599) }, want{conditions: lag.MaybeMarker}},
+		"emptied of two offsets":               {func(w *lagtest.World) { w.Start = 600; w.Commit("g", 598) }, want{expired: 2}},
+		"a live reader before many aborted records": {func(w *lagtest.World) {
+			for range 1500 {
+				w.Mark()
+			}
+			w.Commit("g", 600)
+			w.Join("g")
+		}, want{lag: 1500, conditions: lag.OnlyMarkers}},
+		"beyond the end":    {func(w *lagtest.World) { w.Commit("g", 700) }, want{conditions: lag.AheadOfLog}},
+		"one record left":   {func(w *lagtest.World) { w.Commit("g", 599) }, want{lag: 1, waits: true}},
+		"only markers left": {func(w *lagtest.World) { w.Mark(); w.Mark(); w.Commit("g", 600) }, want{lag: 2, conditions: lag.OnlyMarkers}},
 		"a record before the marker": {
 			func(w *lagtest.World) { w.Mark(); w.Commit("g", 599) }, want{lag: 2, waits: true},
 		},
 		"lag of 1 without Read, live group": {
-			func(w *lagtest.World) { w.Mark(); w.ReadDenied = true; w.Commit("g", 600); w.Join("g") }, want{lag: 1, conditions: lag.MaybeMarker},
+			func(w *lagtest.World) { w.Mark(); w.ReadDenied = true; w.Commit("g", 600); w.Join("g") }, want{lag: 1, conditions: lag.MaybeMarker | lag.TimeUnknown},
 		},
 		"lag of 1 without Read, dead group": {
 			func(w *lagtest.World) { w.ReadDenied = true; w.Commit("g", 599) }, want{lag: 1, waits: true},
@@ -64,7 +73,7 @@ func TestNumbersInEveryStateOfAPartition(t *testing.T) {
 				w.Pass(time.Minute)
 				topic := w.Topic()
 				p := topic.Partitions[0]
-				if got := (want{p.Lag, topic.Expired, p.TimeLag > 0, p.Conditions}); got != test.want || p.TimeLag < 0 {
+				if got := (want{p.Lag, topic.Expired, p.TimeLag > 0, p.Conditions &^ lag.TimeUnchecked}); got != test.want || p.TimeLag < 0 != p.Conditions.Has(lag.TimeUnknown) {
 					t.Errorf("got %+v (time lag %v), want %+v", got, p.TimeLag, test.want)
 				}
 				if topic.Lag != p.Lag || topic.MaxLag != p.Lag || topic.MaxTimeLag != p.TimeLag {
@@ -225,7 +234,7 @@ func TestLastOwnersStandDuringARebalance(t *testing.T) {
 	r := w.Reader("g")
 	r.Rebalancing, r.Members = true, []lag.Member{{ID: "a"}, {ID: "b"}}
 	g := &w.Collect().Groups[0]
-	if p := &g.Topics[0].Partitions[0]; g.Members != 2 || len(g.Rebalances) != 1 || p.Lag != 5 || p.Conditions != 0 || g.Owner(p).Host != "/10.0.0.1" {
+	if p := &g.Topics[0].Partitions[0]; g.Members != 2 || len(g.Rebalances) != 1 || p.Lag != 5 || p.Conditions.Has(lag.Unowned) || g.Owner(p).Host != "/10.0.0.1" {
 		t.Errorf("got %+v", g)
 	}
 }
@@ -380,5 +389,51 @@ func TestProductionCountsWhileAGroupIsUnreadable(t *testing.T) {
 	}
 	if consumed, produced, _ := s.Last.Groups[0].Topics[0].History.Rates(lag.DefaultWindow, 0); consumed != 40 || produced != 40 {
 		t.Errorf("%v consumed and %v produced a second, want 40 of each", consumed, produced)
+	}
+}
+
+func TestOneRecordThatWasSeenAndThenExpiresIsALoss(t *testing.T) {
+	w := lagtest.NewWorld(lag.Settings{})
+	w.Produce(6)
+	w.Commit("g", 5)
+	w.Collect()
+	w.Start = 6
+	if topic := w.Topic(); topic.Expired != 1 || topic.Status != lag.Warn {
+		t.Errorf("got %+v", topic)
+	}
+}
+
+func TestPartitionWithoutACommitIsOKOnlyIfNothingIsOwed(t *testing.T) {
+	empty, filled := lag.OffsetRange{Start: 5, End: 5, At: lagtest.Epoch}, lag.OffsetRange{End: 5, At: lagtest.Epoch}
+	owning := func(partitions ...int32) []lag.Member {
+		return []lag.Member{{Assigned: []lag.Assignment{{Topic: "t", Partitions: partitions}}}}
+	}
+	for name, test := range map[string]struct {
+		kind       lag.Kind
+		members    []lag.Member
+		second     lag.OffsetRange
+		conditions lag.Condition
+		status     lag.Status
+	}{
+		"owned and empty":                           {lag.Consumer, owning(0, 1), empty, lag.Uncommitted, lag.OK},
+		"owned, with records":                       {lag.Consumer, owning(0, 1), filled, lag.Uncommitted | lag.UncountedRecords, lag.Unjudged},
+		"owned, and its log is hidden":              {lag.Consumer, owning(0, 1), lag.OffsetRange{}, lag.Uncommitted | lag.UnknownEnd, lag.Unjudged},
+		"assigned to nobody, and empty":             {lag.Consumer, owning(0), empty, lag.Uncommitted | lag.Unassigned, lag.OK},
+		"assigned to nobody, with records":          {lag.Consumer, owning(0), filled, lag.Uncommitted | lag.Unassigned | lag.UncountedRecords, lag.Unjudged},
+		"left out by a reader that assigns its own": {lag.Consumer, nil, filled, 0, lag.OK},
+		"left out by a query":                       {lag.Spark, nil, filled, lag.Uncommitted, lag.OK},
+	} {
+		reader := lag.Reader{Kind: test.kind, Described: true, Members: test.members, Topics: []lag.Positions{{Topic: "t", Partitions: []lag.Position{{Offset: 5}}}}}
+		g := lagtest.ObserveOnce(reader, lag.Log{Topic: "t", Partitions: []lag.OffsetRange{filled, test.second}})
+		if topic := g.Topics[0]; topic.Conditions != test.conditions || g.Status != test.status || g.Urgency != lag.NoAction || g.Unconfirmed {
+			t.Errorf("%s: %+v in %q, want %v in %q", name, g.Verdict, topic.Conditions, test.status, test.conditions)
+		}
+	}
+}
+
+func TestQueryWithNoKnownPositionHasNoStatus(t *testing.T) {
+	reader := lag.Reader{Kind: lag.Spark, Query: &lag.Query{Committed: lag.Unknown}, Topics: []lag.Positions{{Topic: "t", Partitions: []lag.Position{{Offset: lag.Unknown}}}}}
+	if g := lagtest.ObserveOnce(reader, lag.Log{Topic: "t", Partitions: []lag.OffsetRange{{End: 5, At: lagtest.Epoch}}}); g.Status != lag.Unjudged || g.Topics[0].Status != lag.Unjudged {
+		t.Errorf("got %+v", g)
 	}
 }

@@ -20,7 +20,8 @@ type positionState struct {
 	resting          bool // it has not moved since the collection before, or is new
 	recordConfirmed  bool // a tail has shown that a record waits
 	passedByLogStart bool // an offset that may have held a record was deleted
-	watchingEnd      bool // nothing is committed, and oldest is where the log ended when its owner was first seen
+	lostRecord       bool // it is known to have held one
+	watchingEnd      bool // nothing is committed, and oldest is set by watchEnd
 }
 
 // misplacement is a position that went back, or lies beyond the log end.
@@ -57,10 +58,21 @@ func (p *positionState) lagIn(l *partitionState, kind Kind) int64 {
 func (p *positionState) expiredIn(l *partitionState, g *groupState) int64 {
 	// A live reader such as Kafka Streams may have committed, and deleted what it
 	// had read, after its position was taken. The next collection tells.
-	if !p.passedByLogStart || g.members > 0 && p.offset >= l.Start-l.trimmed {
+	if !p.passedByLogStart || p.lostOnlyOne(l) || g.members > 0 && p.offset >= l.Start-l.trimmed {
 		return 0
 	}
 	return max(l.Start-p.offsetIn(l), 0)
+}
+
+// lostOnlyOne reports whether just the offset at the position was deleted, and that is not known
+// to have been a record. A reader of transactions rests before the last one's marker.
+func (p *positionState) lostOnlyOne(l *partitionState) bool {
+	return p.passedByLogStart && l.Start == p.offset+1 && !p.lostRecord
+}
+
+// maybeMarkerExpired reports whether the log has been emptied, and only what may be a marker was left unread.
+func (p *positionState) maybeMarkerExpired(l *partitionState) bool {
+	return p.lostOnlyOne(l) && l.Start == l.End
 }
 
 // move takes in a newly read position, and returns how far it has advanced. l
@@ -104,7 +116,8 @@ func (p *positionState) findOldest(l *partitionState, now Millis) {
 		p.oldest.Offset, p.recordConfirmed = 0, false
 	}
 	if first := max(p.offset, l.Start); first > p.oldest.Offset {
-		p.oldest.Offset, p.recordConfirmed, p.passedByLogStart = first, false, first > p.offset
+		p.passedByLogStart, p.lostRecord = first > p.offset, p.recordConfirmed
+		p.oldest.Offset, p.recordConfirmed = first, false
 	}
 	l.timeline.Date(&p.oldest, now)
 }
@@ -120,10 +133,15 @@ func (p *positionState) noteAhead(l *partitionState, now Millis) {
 	}
 }
 
-// watchEnd dates the first record that arrives for an owner that has not committed.
+// watchEnd dates the first record that is known to wait where nothing is committed. An owner
+// may have begun at the log end, so that is the first to arrive. Without an owner, it is any.
 func (p *positionState) watchEnd(l *partitionState, now Millis) {
 	if !p.watchingEnd || p.oldest.Offset > l.End {
 		p.oldest.Offset, p.watchingEnd = l.End, true
 	}
+	if p.owner == Unknown {
+		p.oldest.Offset = min(p.oldest.Offset, l.Start)
+	}
+	p.oldest.Offset = max(p.oldest.Offset, l.Start)
 	l.timeline.Date(&p.oldest, now)
 }

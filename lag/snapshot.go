@@ -165,7 +165,7 @@ type Partition struct {
 }
 
 // MinTimeLag returns the time lag, or a proven lower bound if that is not known. Where nothing
-// is committed, it is how long records have been seen to wait for an owner's first commit.
+// is committed, it is how long records have been seen to wait.
 func (p *Partition) MinTimeLag() time.Duration {
 	return max(p.TimeLag, time.Duration(p.waitedSeconds)*time.Second)
 }

@@ -11,7 +11,8 @@ import (
 // These follow-ups find out.
 
 const (
-	// A tail that is longer than this many offsets is taken to hold a record.
+	// A tail that is longer than this many offsets is taken to hold a record, unless its
+	// reader is alive: it would hardly rest before one.
 	longestTail = 1000
 	// How long a denied Read is taken to hold.
 	readDeniedFor = time.Hour
@@ -20,7 +21,7 @@ const (
 // mayBeBlocked reports whether p may rest behind an open transaction. The last
 // stable offset only rises, so a position that was seen below it needs no second look.
 func (l *partitionState) mayBeBlocked(p *positionState) bool {
-	return p.resting && (p.oldest.Offset >= l.stableOffset || l.transactionOpen && !p.recordConfirmed && l.hasShortTail(p))
+	return p.resting && (p.oldest.Offset >= l.stableOffset || l.transactionOpen && !p.recordConfirmed && l.hasTail(p))
 }
 
 // StableOffset asks for a partition's last stable offset.
@@ -56,14 +57,14 @@ func (t *Tracker) ApplyStableOffsets(answers []StableOffset) {
 	}
 }
 
-// hasShortTail reports whether p rests a few offsets before an end that does not
+// hasTail reports whether p rests before an end that does not
 // move, with no record known to lie between them.
-func (l *partitionState) hasShortTail(p *positionState) bool {
+func (l *partitionState) hasTail(p *positionState) bool {
 	from, end, still := p.oldest.Offset, l.End, l.growth == 0
 	if l.transactionOpen && from <= l.stableOffset && l.stableOffset < l.End {
 		end, still = l.stableOffset, true // a reader of committed records has to stop there
 	}
-	return p.resting && still && !p.recordConfirmed && from < end && end-from <= longestTail
+	return p.resting && still && !p.recordConfirmed && from < end && (end-from <= longestTail || p.owner != Unknown)
 }
 
 // Tail asks whether any committed record is left from an offset on.
@@ -90,7 +91,7 @@ func (t *Tracker) PendingTails(leader int32, limit int) []Tail {
 		// A record after the highest position is one for the lower ones too.
 		l, from := partition.state(), int64(Unknown)
 		for _, p := range l.pending {
-			if l.hasShortTail(p) {
+			if l.hasTail(p) {
 				from = max(from, p.oldest.Offset)
 			}
 		}

@@ -40,11 +40,12 @@ type Doubt uint8
 
 // The doubts.
 const (
-	NoDoubt    Doubt = iota
-	TopicGone        // the cluster has no such topic
-	TooEarly         // a waiting record is not dated yet, or nothing is committed yet
-	Stale            // an earlier log end stands in for one that cannot be read
-	Unreadable       // a position or a log end is not known
+	NoDoubt     Doubt = iota
+	TopicGone         // the cluster has no such topic
+	Undecidable       // Kafka does not tell whether some records have been read
+	TooEarly          // a waiting record is not dated yet
+	Stale             // an earlier log end stands in for one that cannot be read
+	Unreadable        // a position or a log end is not known
 )
 
 // Urgency is what a person should do about a reader.
@@ -97,6 +98,7 @@ const (
 	Rebalancing      Cause = "rebalancing"
 	NoConsumers      Cause = "no_consumers"
 	DroppedTopic     Cause = "dropped_topic"
+	NotAssigned      Cause = "unassigned_partition"
 	NeverCommits     Cause = "never_commits"
 	StuckMember      Cause = "stuck_member"
 	CatchingUp       Cause = "catching_up"

@@ -32,7 +32,7 @@ func TestCheckSaysWhatWorksAndWhatToFix(t *testing.T) {
 		code int
 		want string
 	}{
-		{[]string{server, lake}, 0, `has 1 broker.*commits of 2 groups.*warn .*"silent".*read 1 query.*log ends of 1 topic`},
+		{[]string{server, lake}, 0, `has 1 broker.*commits of 2 groups.*warn .*"silent".*read 1 query.*log ends of 2 topics`},
 		{[]string{"--kafka.server=127.0.0.1:1", lake}, 2, `FAIL  connection: .*fix: check the address.*read 1 query`},
 		{[]string{"--kafka.server=127.0.0.1:1", "--offline"}, 0, `^ok    configuration: valid\n$`},
 		{[]string{"--kafka.server=broker", "--offline"}, 1, `--kafka.server: `},

@@ -45,7 +45,7 @@ func TestDescribeFindsGroupsAndQueriesAndSetsTheExitCode(t *testing.T) {
 		want string
 	}{
 		{"", 0, `CAUSE\nWARN billing Empty 0 60 1h(19|20|21)m No live consumers\n`},
-		{"--group=billing", 0, `\nbilling orders 0 40 100 60 1h\d+m WARN\nbilling orders 1 100 100 0 0s OK\n`},
+		{"--group=billing", 0, `\nbilling orders 0 40 100 60 1h\d+m WARN time_unchecked\nbilling orders 1 100 100 0 0s OK -\n`},
 		{`--group="\xff"`, 0, `orders 0 99 100 1 `},
 		{"--group=lake", 0, `^lake Spark query`},
 		{"--group=billing --warning=59 --critical=2h", 1, `^LAG WARNING`},

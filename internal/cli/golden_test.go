@@ -40,7 +40,7 @@ func TestScrapeOfAFixedClusterMatchesTheGoldenFile(t *testing.T) {
 
 	// On a busy machine, the searches by timestamp, the tails and the retention may
 	// be answered after the first scrape. Only the series that rest on them may differ until then.
-	followUp := regexp.MustCompile(`(?m)^.*(TimeLag"|retention_headroom|tail_bytes|time_lookups|_status|_urgency|_cause|time_unknown).*\n`)
+	followUp := regexp.MustCompile(`(?m)^.*(TimeLag"|retention_headroom|tail_bytes|time_lookups|_status|_urgency|_cause|time_un).*\n`)
 	rest := func(body string) string { return followUp.ReplaceAllString(body, "") }
 	for deadline := time.Now().Add(30 * time.Second); rest(got) == rest(want) && got != want && time.Now().Before(deadline); {
 		time.Sleep(50 * time.Millisecond)

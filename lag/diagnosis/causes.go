@@ -19,6 +19,8 @@ func Cause(g *lag.Group, t *lag.Topic, now lag.Millis) lag.Cause {
 		return lag.Rewound
 	case worst.Conditions.Has(lag.OpenTransaction):
 		return lag.TransactionOpen
+	case worst.Conditions.Has(lag.Unassigned):
+		return lag.NotAssigned
 	case worst.Conditions.Has(lag.Uncommitted):
 		return lag.NeverCommits
 	case s.queryStopped() && g.Query.InFlight():

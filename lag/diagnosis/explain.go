@@ -56,6 +56,9 @@ func (s subject) explainState(cause lag.Cause) Finding {
 		p := s.worst()
 		return finding("An open transaction blocks the reader", "Find its producer with kafka-transactions.sh describe-producers, then list. The consumers are not at fault.",
 			"The position rests at the last stable offset in %s (offset %d in partition %d).", s.listed(lag.OpenTransaction), p.Offset, p.ID)
+	case lag.NotAssigned:
+		return finding("A partition has no owner", "Restart the consumers, and check that they notice new partitions. If it is left out on purpose, set ignore_unowned.",
+			"The group subscribes to the topic, but no member owns %s, which holds records.", s.listed(lag.Unassigned))
 	case lag.NeverCommits:
 		return finding("A member never commits", "Check that the application reads these partitions and commits its offsets.",
 			"Records arrive in %s, which have an owner and no commit.", s.listed(lag.Uncommitted))

@@ -11,6 +11,10 @@ import (
 // the partition's timestamps are distrusted. It covers clock skew and batching.
 const timestampSlack = time.Minute
 
+// leastTimestamp is the start of 1971. A timestamp before it is 0, or a time in
+// seconds, and cannot be a time of arrival.
+const leastTimestamp instant.Millis = 365 * 24 * 3600 * 1000
+
 // timestampTrust is how far a partition's timestamps have been checked against arrival times.
 type timestampTrust uint8
 
@@ -23,6 +27,10 @@ const (
 
 // TimestampsWrong reports whether the partition's timestamps were found not to be arrival times.
 func (t *Timeline) TimestampsWrong() bool { return t.trust == timestampsWrong }
+
+// Unchecked reports whether the record's date rests on timestamps that have not been
+// compared with a time of arrival. That takes a record that arrives while the partition is watched.
+func (t *Timeline) Unchecked(r *Record) bool { return r.searched && t.trust != timestampsRight }
 
 // Lookup asks for the first record of a partition that is stamped At or later.
 type Lookup struct {
@@ -43,7 +51,7 @@ func (t *Timeline) NeedsLookup(r *Record, now instant.Millis) bool {
 	if t.trust == timestampsWrong || r.Offset >= t.end() {
 		return false
 	}
-	return !r.settled(now) || r.searched && t.dueCheck() != timestampsUnchecked
+	return r.searchable(now) || r.searched && t.dueCheck() != timestampsUnchecked
 }
 
 // dueCheck returns the check that can be made now, or timestampsUnchecked if none can.
@@ -64,7 +72,7 @@ func (t *Timeline) NextLookup(records iter.Seq[*Record], now instant.Millis) (Lo
 		if !t.NeedsLookup(r, now) {
 			continue
 		}
-		if needed = true; !r.settled(now) {
+		if needed = true; r.searchable(now) {
 			lookup.At = r.nextLookupTime(now)
 			r.lookups++
 			return lookup, true
@@ -98,7 +106,7 @@ func (t *Timeline) Apply(l *Lookup, answeredAt instant.Millis, records iter.Seq[
 		t.trust = max(t.trust, l.check)
 	default:
 		for r := range records {
-			if r.Offset < t.end() && !r.settled(now) {
+			if r.Offset < t.end() && r.searchable(now) {
 				l.narrow(r, t.end())
 			}
 		}
@@ -120,7 +128,7 @@ func (t *Timeline) contradicts(l *Lookup, answeredAt instant.Millis) bool {
 	if l.Offset < t.end() {
 		arrivedBy = t.around(l.Offset).after.at
 	}
-	return l.Timestamp > arrivedBy.Add(timestampSlack) || l.Timestamp < l.At
+	return l.Timestamp > arrivedBy.Add(timestampSlack) || l.Timestamp < max(l.At, leastTimestamp)
 }
 
 // narrow applies the answer to one record. The time that was asked for counts
@@ -131,7 +139,12 @@ func (l *Lookup) narrow(r *Record, end int64) {
 		if r.Offset < l.end {
 			r.narrow(point{l.end, l.At})
 		}
-	case l.Offset == r.Offset || l.At == earliestTimestamp && l.Offset > r.Offset: // the answer is this very record
+	case l.At == earliestTimestamp && l.Offset > r.Offset:
+		// The first record that has a timestamp is a later one. The offsets before it were
+		// compacted away, or hold records without one, of which only this much is known.
+		r.narrow(point{min(l.Offset, end), min(l.Timestamp, r.after.at)})
+		r.exhausted = true
+	case l.Offset == r.Offset:
 		r.narrow(point{r.Offset, l.Timestamp})
 		r.narrow(point{r.Offset + 1, min(l.Timestamp, r.after.at)})
 	case l.Offset < r.Offset:

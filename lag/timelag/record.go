@@ -26,6 +26,7 @@ type bracket struct {
 	before, after point // before.at is 0 while there is no lower bound
 	searched      bool  // it rests on record timestamps
 	lookups       uint8 // how many were made for it
+	exhausted     bool  // no look-up can give it a lower bound
 	overshot      bool  // the last answer moved the upper bound
 }
 
@@ -60,6 +61,9 @@ func (r *Record) Age(now instant.Millis) (time.Duration, bool) {
 	}
 	return now.Sub(r.after.at), false
 }
+
+// searchable reports whether a look-up could narrow the bracket enough to matter.
+func (b *bracket) searchable(now instant.Millis) bool { return !b.exhausted && !b.settled(now) }
 
 // narrow takes in a point that a look-up found. One outside the bracket is
 // ignored, which is how observation outranks timestamps.

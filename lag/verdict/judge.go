@@ -72,7 +72,7 @@ func (r *reader) judge(g *lag.Group, now lag.Millis) {
 	}
 	r.alignTopics(g.Topics)
 	if len(g.Topics) == 0 {
-		g.Doubt = lag.TooEarly
+		g.Doubt = lag.Undecidable
 	}
 	for i := range g.Topics {
 		t := &g.Topics[i]

@@ -8,12 +8,13 @@ type reading struct {
 	oldest  *lag.Partition // the one whose record has waited longest; nil if none waits
 	age     seconds        // how long, at least
 	undated bool           // some record may have waited longer
+	hidden  bool           // the log end of some position is not fresh
 	moved   bool           // some position has advanced since the collection before
 
 	backlog, largestBacklog int64 // offsets that wait: in all, and in one partition
 	sums                    sums
 
-	uncommittedAge seconds // how long records have been seen to wait for an owner's first commit
+	uncommittedAge seconds // how long records have been seen to wait where nothing is committed
 }
 
 // commitStyle is which offset a reader commits.
@@ -53,11 +54,17 @@ func (r *record) counts(p *lag.Partition, s *lag.Settings) bool {
 	return p.Expired || p.Waiting() && p.Lag > s.AllowedLag
 }
 
+// owesUncounted reports whether the group has no commit in a partition that it should read, and that holds records.
+func owesUncounted(p *lag.Partition, s *lag.Settings) bool {
+	return p.Conditions.Has(lag.UncountedRecords) && !(s.IgnoreUnowned && p.Conditions.Has(lag.Unassigned))
+}
+
 func (r *record) read(g *lag.Group, t *lag.Topic, now lag.Millis) reading {
 	var in reading
 	for i := range t.Partitions {
 		p := &t.Partitions[i]
-		if p.Conditions.Has(lag.Uncommitted) {
+		in.hidden = in.hidden || p.Offset != lag.Unknown && p.Conditions.Has(lag.StaleEnd|lag.UnknownEnd)
+		if owesUncounted(p, g.Settings) {
 			in.uncommittedAge = max(in.uncommittedAge, secondsOf(p.MinTimeLag()))
 		}
 		if !fresh(p) {

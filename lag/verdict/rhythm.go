@@ -66,7 +66,7 @@ func (s *step) normalWait() seconds {
 
 func (s *step) learn() {
 	s.Watched += s.elapsed
-	s.SeenOnTime = s.SeenOnTime || s.age <= s.limit() && !s.undated && s.sums.Partitions != 0
+	s.SeenOnTime = s.SeenOnTime || s.age <= s.limit() && !s.undated && !s.hidden
 	s.UsualWait.observe(s.Wait, s.elapsed)
 	s.UsualAbsence.observe(s.Absent, s.elapsed)
 	s.UsualSilence.observe(s.Silent, s.elapsed)

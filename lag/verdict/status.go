@@ -31,14 +31,16 @@ func (s *step) setStatuses(excuse excuse) {
 		case p.Conditions.Has(lag.StaleEnd):
 			t.Doubt = max(t.Doubt, lag.Stale)
 		default:
-			if p.Status = s.status(p, excuse, busy); p.Status == lag.Unjudged {
+			if p.Status = s.status(p, excuse, busy); p.Status == lag.Unjudged && s.counts(p, s.group.Settings) {
 				t.Doubt = max(t.Doubt, lag.TooEarly)
+			} else if p.Status == lag.Unjudged {
+				t.Doubt = max(t.Doubt, lag.Undecidable)
 			}
 		}
 		t.Status = max(t.Status, p.Status)
 	}
 	if t.Offsets == lag.Unknown && t.Lag == lag.Unknown {
-		t.Doubt = max(t.Doubt, lag.TooEarly)
+		t.Doubt = max(t.Doubt, lag.Undecidable)
 	}
 	if t.Status > lag.OK {
 		return
@@ -56,11 +58,12 @@ func (s *step) setStatuses(excuse excuse) {
 
 func (s *step) status(p *lag.Partition, excuse excuse, busy map[int32]bool) lag.Status {
 	switch {
-	case p.Conditions.Has(lag.Uncommitted):
-		if secondsOf(p.MinTimeLag()) > s.giveUpAfter() {
-			return lag.Warn
-		}
-		return lag.OK
+	case owesUncounted(p, s.group.Settings) && secondsOf(p.MinTimeLag()) > s.giveUpAfter():
+		return lag.Warn
+	case owesUncounted(p, s.group.Settings):
+		return lag.Unjudged
+	case p.Conditions.Has(lag.MaybeMarker) && p.Lag > s.group.Settings.AllowedLag && s.Commits != commitsLast:
+		return lag.Unjudged
 	case s.rewound(p):
 		return lag.Rewind
 	case !s.counts(p, s.group.Settings):

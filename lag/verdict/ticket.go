@@ -65,7 +65,7 @@ func (s *step) urgency(excuse excuse) (lag.Urgency, lag.Cause) {
 	return lag.NoAction, ""
 }
 
-// neverCommits reports whether records have waited too long for an owner's first commit.
+// neverCommits reports whether records have waited too long in a partition where nothing is committed.
 func (s *step) neverCommits() bool { return s.uncommittedAge > s.giveUpAfter() }
 
 // unrecorded reports whether the records that seem to wait may have been read by a

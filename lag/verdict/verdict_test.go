@@ -169,7 +169,13 @@ var scenarios = []struct {
 		s.partitions[0].start = s.partitions[0].end
 		s.run(10 * m)
 	}, "1m20s WARN ticket, 5m10s STALL page"},
-	{"an owner never commits", func(s *sim) { s.partitions[1].uncommitted = true; s.run(10 * m) }, "5m20s WARN ticket"},
+	{"an owner never commits", func(s *sim) { s.partitions[1].uncommitted = true; s.run(10 * m) }, "10s UNKNOWN none, 5m20s WARN ticket"},
+	{"a partition that nobody takes", func(s *sim) {
+		s.settle()
+		s.partitions = append(s.partitions, partition{end: 10, uncommitted: true, unowned: true})
+		s.run(10 * m)
+	}, "10s UNKNOWN none, 5m20s WARN ticket"},
+	{"an owner that has had no reason to commit", func(s *sim) { s.partitions[1] = partition{end: 10, uncommitted: true}; s.run(h) }, "10s UNKNOWN none"},
 
 	// Settings.
 	{"patience declares the limit", func(s *sim) { s.settings.Patience = 20 * m; s.run(step); s.mark(); s.away(h) }, "20m10s STOP page"},
@@ -190,7 +196,7 @@ var scenarios = []struct {
 		s.away(10 * m)
 	}, "5m10s STOP ticket"},
 	{"a console consumer", func(s *sim) { s.id = "console-consumer-123"; s.settle(); s.away(10 * m) }, "5m10s STOP none"},
-	{"Spark's own group", func(s *sim) { s.id, s.partitions[0].uncommitted = "spark-kafka-source-1-driver-0", true; s.run(h) }, "5m20s WARN none"},
+	{"Spark's own group", func(s *sim) { s.id, s.partitions[0].uncommitted = "spark-kafka-source-1-driver-0", true; s.run(h) }, "10s UNKNOWN none, 5m20s WARN none"},
 	{"a shorter window", func(s *sim) { s.settings.Window = m; s.settle(); s.away(10 * m) }, "1m10s STOP page"},
 
 	// While Kafka is unwell, and through restarts.

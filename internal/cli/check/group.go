@@ -58,7 +58,8 @@ func (c *clusterCheck) group(ctx context.Context, id string) {
 		c.add(Fail, subject, "the group lists of Burrow's consumer modules leave it out", "")
 	case len(readers) == 0:
 		c.add(Fail, subject, "it has no members and no visible commits, and no checkpoint has this id",
-			"check the spelling; commits expire a week after the last member left (offsets.retention.minutes); if it has some, "+grantTopics)
+			"check the spelling; a job that assigns its own partitions, such as Flink, is invisible until it commits, which Flink does only when a checkpoint completes; "+
+				"commits expire a week after the last member left (offsets.retention.minutes); if it has some, "+grantTopics)
 	case readers[0].Err != nil:
 		c.add(Fail, subject, readers[0].Err.Error(), "")
 	case len(readers[0].Topics) == 0 && readers[0].Kind == lag.Spark:
@@ -89,14 +90,14 @@ func (c *clusterCheck) otherReaders(ctx context.Context, id string) []lag.Reader
 // positions checks that the log ends of the topics that r reads are known.
 func (c *clusterCheck) positions(ctx context.Context, subject string, r lag.Reader) {
 	var kept []lag.Positions
-	for _, p := range r.Topics {
-		if why := excluded("topic", c.Settings.Topics, p.Topic); why != "" {
-			c.add(Note, fmt.Sprintf("topic %q", p.Topic), why, "")
+	for _, topic := range topicsOf([]lag.Reader{r}) {
+		if why := excluded("topic", c.Settings.Topics, topic); why != "" {
+			c.add(Note, fmt.Sprintf("topic %q", topic), why, "")
 		} else {
-			kept = append(kept, p)
+			kept = append(kept, lag.Positions{Topic: topic})
 		}
 	}
-	if r.Topics = kept; len(kept) == 0 {
+	if r.Topics, r.Members = kept, nil; len(kept) == 0 {
 		c.add(Fail, subject, "the topic filters leave out all that it reads", "")
 		return
 	}

@@ -12,9 +12,16 @@ import (
 func topicsOf(readers []lag.Reader) []string {
 	var topics []string
 	for _, r := range readers {
+		if r.Err != nil {
+			continue
+		}
 		for _, p := range r.Topics {
-			if r.Err == nil {
-				topics = append(topics, p.Topic)
+			topics = append(topics, p.Topic)
+		}
+		// Kafka hides the commits in a topic that may not be described, but not a member's assignment.
+		for _, m := range r.Members {
+			for _, a := range m.Assigned {
+				topics = append(topics, a.Topic)
 			}
 		}
 	}

@@ -125,6 +125,7 @@ func TestAnswersHaveBurrowsShape(t *testing.T) {
 	moved.Members = []lag.Member{{ClientID: "app", Host: "/10.0.0.7", Assigned: []lag.Assignment{{Topic: "orders", Partitions: []int32{0}}}}}
 	worker := lag.Reader{ID: "connect", Kind: lag.Consumer}
 	orders := logOf("orders", 100, 5)
+	orders.Partitions[1].Start = 5 // it is empty, so that it needs no commit
 	f := serving(snapshotOf([]lag.Log{orders}, []lag.Reader{reader("billing", "orders", 30)}, []lag.Reader{moved, worker}), orders)
 
 	const (

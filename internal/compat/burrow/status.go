@@ -47,10 +47,7 @@ func StatusOf(s *lag.Snapshot, g *lag.Group, allPartitions bool) GroupStatus {
 func GroupVerdict(g *lag.Group) Status { return cmp.Or(Status(g.Status), Unknown) }
 
 func partitionVerdict(p *lag.Partition) Status {
-	if p.Conditions.Has(lag.UnknownEnd | lag.MissingTopic) {
-		return Unknown
-	}
-	return max(burrowStatus(p), OK) // one that is not judged yet is not listed, and is incomplete
+	return cmp.Or(burrowStatus(p), Unknown)
 }
 
 // burrowStatus gives WARN for a partition that is late though it moves, since Burrow has ERR only for groups.
@@ -78,7 +75,7 @@ func everyPartition(t *lag.Topic) iter.Seq[*lag.Partition] {
 			if len(rest) > 0 && (rest[0].ID <= id || int(id) >= t.Width) {
 				p, rest = &rest[0], rest[1:]
 			} else {
-				p = &lag.Partition{ID: id, Offset: lag.Unknown, Lag: lag.Unknown, Owner: lag.Unknown}
+				p = &lag.Partition{ID: id, Offset: lag.Unknown, Lag: lag.Unknown, Owner: lag.Unknown, Status: lag.OK}
 			}
 			if !yield(p) {
 				return
