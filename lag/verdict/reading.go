@@ -1,6 +1,10 @@
 package verdict
 
-import "lag_exporter/lag"
+import (
+	"time"
+
+	"lag_exporter/lag"
+)
 
 // reading is what one collection shows of a reader in a topic. It covers the
 // partitions whose log end is fresh.
@@ -31,13 +35,13 @@ func fresh(p *lag.Partition) bool { return p.Lag != lag.Unknown && !p.Conditions
 
 // noteCommitStyle takes a reader that comes to rest one short of the end, and has never
 // been seen at the end, for one that commits its last record.
-func (r *record) noteCommitStyle(t *lag.Topic, now lag.Millis) {
+func (r *record) noteCommitStyle(t *lag.Topic, window time.Duration, now lag.Millis) {
 	for i := 0; i < len(t.Partitions) && r.Commits != commitsNext; i++ {
 		switch p := &t.Partitions[i]; {
 		case !fresh(p):
 		case p.Offset == p.End && p.End > 0:
 			r.Commits = commitsNext
-		case p.Offset == p.End-1 && p.Before.At != 0 && p.MovedAt != now && r.Commits == commitsUnknown:
+		case p.Offset == p.End-1 && p.Before.At != 0 && r.Commits == commitsUnknown && secondsOf(now.Sub(p.MovedAt)) >= freshWait*secondsOf(window):
 			if r.Commits = commitsLast; !r.Established { // the waits so far were not real
 				r.Wait, r.rhythm = 0, rhythm{}
 			}

@@ -53,7 +53,7 @@ type step struct {
 // judge advances the record by one collection, and sets the topic's verdict. It reports
 // whether the reader is failing, which is a page unless the ceiling is lower.
 func (r *record) judge(g *lag.Group, t *lag.Topic, now lag.Millis, ceiling lag.Urgency) bool {
-	r.noteCommitStyle(t, now)
+	r.noteCommitStyle(t, g.Settings.Window, now)
 	s := step{record: r, reading: r.read(g, t, now), group: g, topic: t, now: now, window: secondsOf(g.Settings.Window)}
 	s.advanceClock()
 	s.noteSkip()

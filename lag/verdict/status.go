@@ -86,7 +86,7 @@ func (s *step) status(p *lag.Partition, excuse excuse, busy map[int32]bool) lag.
 func (s *step) late(p *lag.Partition) bool {
 	age := secondsOf(p.MinTimeLag())
 	// The record that such a reader committed last may be far older than the first unread one.
-	if s.Commits == commitsLast {
+	if s.Commits == commitsLast && s.SeenOnTime {
 		age = min(age, s.Wait)
 	}
 	if p.TimeLag == lag.Unknown || p.ID == s.Oldest.Partition {

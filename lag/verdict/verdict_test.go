@@ -19,6 +19,7 @@ var scenarios = []struct {
 	{"stuck in one partition", func(s *sim) { s.settle(); s.partitions[1].read = 0; s.run(10 * m) }, "5m10s STALL page"},
 	{"half speed", func(s *sim) { s.settle(); s.reads(50); s.run(20 * m) }, "10m10s ERR page"},
 	{"a slow drift is never learned", func(s *sim) { s.settle(); s.reads(99); s.run(3 * day) }, "8h20m10s ERR page"},
+	{"nor is a drift that grows by a tenth in a day", func(s *sim) { s.settle(); s.pause(2 * h); s.reads(99); s.run(3 * day) }, "5m10s STALL page, 2h0m10s ERR page"},
 	{"a stop is never learned", func(s *sim) { s.settle(); s.pause(10 * day) }, "5m10s STALL page"},
 	{"a plateau is learned in a day", func(s *sim) { s.settle(); s.pause(20 * m); s.reads(100); s.run(2 * day) }, "5m10s STALL page, 20m10s ERR page, 24h30m0s OK none"},
 	{"a hot partition is no burst", func(s *sim) { s.settle(); s.reads(200); s.partitions[0].written = 800; s.run(20 * m) }, "6m50s ERR page"},
@@ -125,6 +126,13 @@ var scenarios = []struct {
 		s.pause(10 * m)
 	}, "5m10s WARN none, 1h1m10s WARN ticket, 1h5m10s STOP page"},
 	{"commits its last record", func(s *sim) { s.keepBack = 1; s.behind(1, day); s.settle(); s.writes(0); s.run(10 * m) }, ""},
+	{"one record in flight does not hide a late partition", func(s *sim) {
+		s.keepBack, s.partitions[0].read = 1, 0
+		s.behind(1e4, h)
+		s.run(step * 2)
+		s.partitions[1].written = 0
+		s.run(4 * m)
+	}, "10s WARN ticket?"},
 	{"leaves one record unread", func(s *sim) { s.settle(); s.keepBack = 1; s.run(step); s.writes(0); s.run(10 * m) }, "5m10s WARN none, 5m20s STALL page"},
 
 	// The end of a page.
