@@ -3,8 +3,10 @@ package main
 import "github.com/grafana/grafana-foundation-sdk/go/dashboard"
 
 const (
-	tag      = "lag_exporter"
-	groupUID = "lag-exporter-group"
+	tag         = "lag_exporter"
+	overviewUID = "lag-exporter-overview"
+	groupUID    = "lag-exporter-group"
+	sparkUID    = "lag-exporter-spark"
 )
 
 //nolint:staticcheck // The SDK prefers schema v2, which older Grafanas cannot load.
@@ -16,15 +18,23 @@ type (
 var newBoard = dashboard.NewDashboardBuilder //nolint:staticcheck // As above.
 
 // frame is a dashboard without panels: its links and its variables.
-func frame(uid, title, description string, group *dashboard.QueryVariableBuilder) *board {
+func frame(uid, title, description string, cluster, group *dashboard.QueryVariableBuilder) *board {
+	const sameCluster = "&${cluster:queryparam}"
 	return newBoard(title).Uid(uid).Description(description).Tags([]string{"kafka", tag}).
 		Time("now-3h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
-		Link(dashboard.NewDashboardLinkBuilder("Kafka lag").Type(dashboard.DashboardLinkTypeDashboards).
-			Tags([]string{tag}).IncludeVars(true).KeepTime(true)).
+		Link(headerLink("Overview", overviewUID, sameCluster)).
+		// This one shows one reader of one cluster, and would keep an "All" from its URL.
+		Link(headerLink("Group", groupUID, "")).
+		Link(headerLink("Spark", sparkUID, sameCluster)).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
-		WithVariable(several(variable("cluster", "Cluster", "lag_exporter_cluster_up", "cluster_name"))).
+		WithVariable(cluster).
 		WithVariable(group).
 		WithVariable(several(variable("topic", "Topic", series("kafka_consumer_group_offsets", inGroup), "topic")))
+}
+
+func headerLink(title, uid, variables string) *dashboard.DashboardLinkBuilder {
+	return dashboard.NewDashboardLinkBuilder(title).Type(dashboard.DashboardLinkTypeLink).Icon("dashboard").
+		Url("/d/" + uid + "?${datasource:queryparam}" + variables).KeepTime(true)
 }
 
 // variable offers the values of a label.
@@ -33,6 +43,10 @@ func variable(name, title, selector, label string) *dashboard.QueryVariableBuild
 	return dashboard.NewQueryVariableBuilder(name).Label(title).Datasource(dataSource).
 		Query(dashboard.StringOrMap{String: &values}).Definition(values).
 		Refresh(dashboard.VariableRefreshOnTimeRangeChanged).Sort(dashboard.VariableSortAlphabeticalCaseInsensitiveAsc)
+}
+
+func clusterVariable() *dashboard.QueryVariableBuilder {
+	return variable("cluster", "Cluster", "lag_exporter_cluster_up", "cluster_name")
 }
 
 func groupVariable(title string, matchers ...string) *dashboard.QueryVariableBuilder {

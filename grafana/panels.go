@@ -1,13 +1,11 @@
 package main
 
 import (
-	"github.com/grafana/grafana-foundation-sdk/go/cog"
 	"github.com/grafana/grafana-foundation-sdk/go/common"
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 	"github.com/grafana/grafana-foundation-sdk/go/prometheus"
 	"github.com/grafana/grafana-foundation-sdk/go/stat"
 	"github.com/grafana/grafana-foundation-sdk/go/statetimeline"
-	"github.com/grafana/grafana-foundation-sdk/go/table"
 	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
 )
 
@@ -31,7 +29,11 @@ var dataSource = common.DataSourceRef{Type: new("prometheus"), Uid: new("${datas
 
 var (
 	statusWords = words(map[string][2]string{
-		"1": {"OK", "green"}, "2": {"WARN", "yellow"}, "4": {"STOP", "red"}, "5": {"STALL", "dark-red"}, "6": {"REWIND", "purple"},
+		"1": {"OK", "green"}, "2": {"WARN", "yellow"}, "3": {"ERR", "orange"},
+		"4": {"STOP", "red"}, "5": {"STALL", "dark-red"}, "6": {"REWIND", "purple"},
+	})
+	urgencyWords = words(map[string][2]string{
+		"0": {"None", "green"}, "1": {"Ticket", "yellow"}, notJudged: {"Not judged", "orange"}, "2": {"Page", "red"},
 	})
 	yesOrNo = words(map[string][2]string{"1": {"Yes", "green"}, "0": {"No", "red"}})
 )
@@ -93,58 +95,4 @@ func statusHistory(legend, expr string) *statetimeline.PanelBuilder {
 		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(false)).
 		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeSingle).Sort(common.SortOrderNone)).
 		WithTarget(query("A", expr).Range().LegendFormat(legend))
-}
-
-// column is a value in a listing.
-type column struct {
-	title, unit, expr string
-	words             []dashboard.ValueMapping
-}
-
-// labelColumns are the labels that a listing may have, in order, with their titles.
-var labelColumns = [][2]string{
-	{"cluster_name", "Cluster"}, {"groupId", "Group"}, {"topic", "Topic"}, {"partition", "Partition"},
-	{"client_id", "Client"}, {"host", "Host"}, {"condition", "Condition"},
-}
-
-// listing is a table of the present, highest first by its first column of values.
-// Rows are joined on the labels that the columns share.
-func listing(title, description string, width, height uint32, columns ...column) *table.PanelBuilder {
-	panel := table.NewPanelBuilder().Title(title).Description(description).Datasource(dataSource).Span(width).Height(height).
-		Filterable(true).Thresholds(colours("transparent")).
-		SortBy([]cog.Builder[common.TableSortByFieldState]{
-			common.NewTableSortByFieldStateBuilder().DisplayName(columns[0].title).Desc(true),
-		})
-	// Grafana names a column of values after its query only if there are several.
-	titles := map[string]string{"Value": columns[0].title}
-	order := map[string]int{}
-	for i, label := range labelColumns {
-		titles[label[0]], order[label[0]] = label[1], i
-	}
-	for i, c := range columns {
-		id := string(rune('A' + i))
-		titles["Value #"+id], order["Value #"+id] = c.title, len(labelColumns)+i
-		properties := []dashboard.DynamicConfigValue{{Id: "unit", Value: c.unit}}
-		if c.words != nil {
-			properties = []dashboard.DynamicConfigValue{
-				{Id: "mappings", Value: c.words},
-				{Id: "custom.cellOptions", Value: map[string]string{"type": "color-background"}},
-			}
-		}
-		panel.WithTarget(query(id, c.expr).Instant().Format(prometheus.PromQueryFormatTable)).OverrideByName(c.title, properties)
-	}
-	return panel.
-		WithTransformation(dashboard.DataTransformerConfig{Id: "merge", Options: struct{}{}}).
-		WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: map[string]any{
-			"excludeByName": map[string]bool{"Time": true}, "indexByName": order, "renameByName": titles,
-		}})
-}
-
-// linked makes each group of a listing a link to its own dashboard.
-func linked(panel *table.PanelBuilder) *table.PanelBuilder {
-	return panel.OverrideByName("Group", []dashboard.DynamicConfigValue{{Id: "links", Value: []map[string]string{{
-		"title": "Open this group",
-		"url": "/d/" + groupUID + "?var-group=${__value.raw:percentencode}" +
-			"&${cluster:queryparam}&${datasource:queryparam}&${__url_time_range}",
-	}}}})
 }

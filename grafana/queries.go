@@ -22,13 +22,20 @@ const (
 	byPartition = byTopic + ", partition"
 )
 
+// notJudged stands for the urgency of a late reader that has none.
+const notJudged = "1.5"
+
 var (
 	status    = perTopic("kafka_consumer_group_status")
 	offsetLag = maxBy(byTopic, msk("SumOffsetLag"))
 	timeLag   = maxBy(byTopic, msk("EstimatedMaxTimeLag"))
 	catchUp   = perTopic("kafka_consumer_group_catchup_seconds")
 	headroom  = perTopic("kafka_consumer_group_retention_headroom_seconds")
+	limit     = perTopic("kafka_consumer_group_time_lag_limit_seconds")
 	readable  = perGroup("kafka_consumer_group_up")
+
+	// A late reader without an urgency may have a page standing, so it sorts between a ticket and a page.
+	urgency = fmt.Sprintf("(%s or %s * sgn(%s > 1))", perTopic("kafka_consumer_group_urgency"), notJudged, status)
 
 	consumed = slope(byTopic, series("kafka_consumer_group_offsets", inTopic))
 	produced = slope("cluster_name, topic", series("kafka_topic_end_offsets", inCluster))
@@ -74,9 +81,20 @@ func ofSpark(query string) string {
 	return fmt.Sprintf("%s and on (%s) %s", query, byGroup, series("kafka_consumer_group_info", `kind="spark"`, inGroup))
 }
 
-// withOwners adds its owner to each partition that has one. topk keeps the join
-// valid while two replicas see different sides of a rebalance.
-func withOwners(query string) string {
-	owners := fmt.Sprintf("topk by (%s) (1, %s)", byPartition, series("kafka_consumer_group_owner_info", inTopic))
-	return fmt.Sprintf("%[1]s * on (%[2]s) group_left (client_id, host) %[3]s or on (%[2]s) %[1]s", query, byPartition, owners)
+// rows is what a listing has one row for: the labels that tell them apart, and a
+// query that is 1 for each.
+type rows struct{ by, all string }
+
+func rowsOf(by, query string) rows { return rows{by, fmt.Sprintf("group by (%s) (%s)", by, query)} }
+
+// filled gives a column NaN in the rows where it has no value. Grafana joins columns
+// on the labels that all have, and takes quadratic time if an empty one has none.
+func (r rows) filled(query string) string {
+	return fmt.Sprintf("((%s) or %s * NaN)", query, r.all)
+}
+
+// with adds labels to each row that has a series in info. topk keeps the join valid
+// while two replicas disagree.
+func (r rows) with(query, labels, info string) string {
+	return fmt.Sprintf("%[1]s * on (%[2]s) group_left (%[3]s) (topk by (%[2]s) (1, %[4]s) or on (%[2]s) %[5]s)", query, r.by, labels, info, r.all)
 }

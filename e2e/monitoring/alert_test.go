@@ -74,7 +74,7 @@ func checkAnnotations(t *testing.T, a alert) {
 }
 
 func (s *stack) testTickets(t *testing.T) {
-	// This query was late when it was first seen.
+	// This query is capped at a ticket.
 	s.receiver.await(t, "/tickets", "firing", map[string]string{
 		"alertname": "KafkaConsumerAbandoned", "severity": "warning", "notify": "ticket", "groupId": sparkQuery, "topic": "orders",
 	})

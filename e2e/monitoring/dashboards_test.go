@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"math"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -24,12 +26,28 @@ type dashboard struct {
 	Templating struct {
 		List []struct {
 			Type, Name, Query, AllValue string
+			Multi, IncludeAll           bool
 		}
 	}
 	Panels []struct {
 		Type, Title, Description string
 		Targets                  []target
+		FieldConfig              struct {
+			Overrides []struct {
+				Properties []struct {
+					ID    string
+					Value json.RawMessage
+				}
+			}
+		}
 	}
+	Links []link
+}
+
+func loadDashboard(t *testing.T, file string) *dashboard {
+	var d dashboard
+	rig.Check(t, json.Unmarshal([]byte(text(t, "grafana/dashboards/"+file)), &d))
+	return &d
 }
 
 type target struct {
@@ -44,8 +62,7 @@ func (s *stack) testDashboards(t *testing.T) {
 	groups := map[string][]string{"overview.json": {backlogged, unreadable}, "group.json": {backlogged}, "spark.json": {sparkQuery}}
 	for _, path := range paths(t, "grafana/dashboards/*.json") {
 		file := filepath.Base(path)
-		var d dashboard
-		rig.Check(t, json.Unmarshal([]byte(text(t, "grafana/dashboards/"+file)), &d))
+		d := loadDashboard(t, file)
 		group := groups[file]
 		choices := map[string]choice{
 			"as it opens": {},
@@ -54,13 +71,13 @@ func (s *stack) testDashboards(t *testing.T) {
 			"without a cluster name": {"cluster": {""}, "group": group},
 		}
 		if file == "group.json" {
-			choices["as it opens"]["group"] = group
+			choices["as it opens"] = choice{"cluster": {"shop"}, "group": group}
 		}
 		if file == "spark.json" {
 			choices["picked"]["topic"] = []string{"orders"}
 		}
 		for name, c := range choices {
-			t.Run(file+" "+name, func(t *testing.T) { s.testDashboard(t, &d, c) })
+			t.Run(file+" "+name, func(t *testing.T) { s.testDashboard(t, d, c) })
 		}
 	}
 }
@@ -77,10 +94,13 @@ func (s *stack) testDashboard(t *testing.T, d *dashboard, c choice) {
 		if panel.Type != "row" && (panel.Description == "" || len(panel.Targets) == 0) {
 			t.Errorf("%s lacks a description or a query", panel.Title)
 		}
+		rows := map[int]bool{}
 		for _, q := range panel.Targets {
 			queries++
 			q.Expr = fill.Replace(q.Expr)
-			for _, series := range s.awaitSeries(t, q) {
+			found := s.awaitSeries(t, q)
+			rows[len(found)] = true
+			for _, series := range found {
 				if id, ok := series["groupId"]; ok && c["group"] != nil && !slices.Contains(c["group"], string(id)) {
 					t.Errorf("%s shows %v, which was not picked", panel.Title, series)
 				}
@@ -88,6 +108,10 @@ func (s *stack) testDashboard(t *testing.T, d *dashboard, c choice) {
 					t.Errorf("%s shows %v for each replica", panel.Title, series)
 				}
 			}
+		}
+		// Grafana takes quadratic time to join a table that has an empty column.
+		if panel.Type == "table" && len(rows) != 1 {
+			t.Errorf("the columns of %s have different numbers of rows: %v", panel.Title, slices.Sorted(maps.Keys(rows)))
 		}
 	}
 	t.Logf("%d queries", queries)
@@ -128,7 +152,7 @@ func (s *stack) awaitOptions(t *testing.T, query string, picked []string) {
 	})
 }
 
-// awaitSeries runs a panel's query until it returns data.
+// awaitSeries runs a panel's query until it returns a number.
 func (s *stack) awaitSeries(t *testing.T, q target) (found []model.Metric) {
 	s.prometheus.Until(t, func() error {
 		call, values := "query", url.Values{"query": {q.Expr}}
@@ -136,10 +160,17 @@ func (s *stack) awaitSeries(t *testing.T, q target) (found []model.Metric) {
 			call = "query_range"
 			values["start"], values["end"], values["step"] = []string{strconv.FormatInt(now-60, 10)}, []string{strconv.FormatInt(now, 10)}, []string{"2"}
 		}
-		for _, series := range ask[struct{ Result []model.SampleStream }](t, s, call, values).Result {
-			found = append(found, series.Metric)
+		type result struct {
+			Metric model.Metric
+			Value  *model.SamplePair // of an instant query
 		}
-		if len(found) == 0 {
+		found = nil
+		known := false
+		for _, series := range ask[struct{ Result []result }](t, s, call, values).Result {
+			found = append(found, series.Metric)
+			known = known || series.Value == nil || !math.IsNaN(float64(series.Value.Value))
+		}
+		if !known {
 			return errors.New("no data for " + q.Expr)
 		}
 		return nil

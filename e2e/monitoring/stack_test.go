@@ -48,6 +48,7 @@ func TestWithRealServers(t *testing.T) {
 	t.Run("a consumer's death is paged and resolved", s.testDeath)
 	t.Run("old trouble is one ticket", s.testTickets)
 	t.Run("every dashboard query returns data", s.testDashboards)
+	t.Run("every link leads to one reader of one cluster", s.testLinks)
 	t.Run("every rule has its input and evaluates", s.testRules)
 }
 
@@ -83,7 +84,10 @@ clusters:
   - name: %q
     servers: [%q]
     checkpoints: [{name: lake, url: %q}, {name: %s, url: %q}]
-group_settings: [{match: ^pay/, labels: {%s}}]
+group_settings:
+  - {match: ^pay/, labels: {%s}}
+  - {match: ^eu/, patience: 1h}
+  - {match: ^lake/, patience: 10s, max_urgency: ticket}
 `, name, s.kafka.Bootstrap(rig.Plaintext), lake, unreadable, missing, team))
 		targets = append(targets, rig.StartExporter(t, append(flags, "--config.file="+config)...).Addr)
 	}
