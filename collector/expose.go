@@ -1,42 +1,32 @@
 package collector
 
 import (
+	"bufio"
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"runtime"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/common/expfmt"
-
-	"lag_exporter/lag"
 )
 
-// A registry would sort and check every series of every scrape, at several
-// times the cost of all else. Snapshots are sorted and their names unique, so
-// their families go to the encoder directly: cut into parts, encoded on several
-// cores, and written in order.
+// A registry would sort and check every series of every scrape, at many times the
+// cost of all else. Snapshots are sorted and their names unique, so their series
+// are written as the families yield them.
 
-const (
-	partPositions = 512 // about how many positions or groups one part covers
-	mostEncoders  = 4   // more would only wait for the compressor
-)
-
-// part is the series of one family for some groups, or for a cluster as a whole.
-type part struct {
-	family  *Family
-	cluster *View
-	groups  []lag.Group
+// familyWriter writes one family after another, and nothing for one that has no series.
+type familyWriter interface {
+	begin(*Family)
+	add(value float64, labels []Label)
+	end() error
 }
 
 var errEncoding = errors.New("cannot encode")
 
 // expose writes the collection's snapshots, and then the exporter's own metrics.
 func (run *result) expose(w io.Writer, format expfmt.Format) error {
-	err := writeParts(w, format, partsOf(run.options.families(), run.views()))
+	err := writeFamilies(w, format, run.options.families(), run.views())
 	if err == nil {
 		err = run.writeOwn(w, format)
 	}
@@ -88,116 +78,21 @@ func (run *result) writeOwn(w io.Writer, format expfmt.Format) error {
 	return err
 }
 
-func partsOf(families []Family, views []View) []part {
-	var parts []part
+func writeFamilies(w io.Writer, format expfmt.Format, families []Family, views []View) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	var writer familyWriter = &textWriter{out: out, openMetrics: format.FormatType() == expfmt.TypeOpenMetrics}
+	if format.FormatType() == expfmt.TypeProtoDelim {
+		writer = newProtobufWriter(out)
+	}
+	series := Series{emit: writer.add}
 	for i := range families {
-		f := &families[i]
+		writer.begin(&families[i])
 		for j := range views {
-			v := &views[j]
-			if f.Cluster != nil {
-				parts = append(parts, part{family: f, cluster: v})
-				continue
-			}
-			from, size := 0, 0
-			for k := range v.Groups {
-				if size += 1 + len(v.Groups[k].Topics); f.PerPartition {
-					size += positions(&v.Groups[k])
-				}
-				if size >= partPositions || k == len(v.Groups)-1 {
-					parts, from, size = append(parts, part{f, v, v.Groups[from : k+1]}), k+1, 0
-				}
-			}
+			series.collect(&families[i], &views[j])
+		}
+		if err := writer.end(); err != nil {
+			return fmt.Errorf("%w %s: %w", errEncoding, families[i].Name, err)
 		}
 	}
-	return parts
-}
-
-func positions(g *lag.Group) int {
-	n := 0
-	for i := range g.Topics {
-		n += len(g.Topics[i].Partitions)
-	}
-	return n
-}
-
-func writeParts(w io.Writer, format expfmt.Format, parts []part) error {
-	// Each writer encodes every nth part, and waits for its turn to be written.
-	type lane struct{ encoded, written chan *partEncoder }
-	lanes := make([]lane, min(runtime.GOMAXPROCS(0), mostEncoders)+1)
-	stop := make(chan struct{})
-	defer close(stop)
-	for i := range lanes {
-		l := lane{make(chan *partEncoder, 1), make(chan *partEncoder, 1)}
-		lanes[i] = l
-		go func() {
-			s := newPartEncoder(format)
-			for j := i; j < len(parts); j += len(lanes) {
-				s.encode(&parts[j])
-				l.encoded <- s
-				select {
-				case <-l.written:
-				case <-stop:
-					return
-				}
-			}
-			s.free()
-		}()
-	}
-
-	out := familyWriter{w: w, delimited: format.FormatType() == expfmt.TypeProtoDelim}
-	for j := range parts {
-		l := lanes[j%len(lanes)]
-		s := <-l.encoded
-		if err := out.write(parts[j].family, s); err != nil {
-			return err
-		}
-		l.written <- s
-	}
-	return out.flush()
-}
-
-// familyWriter joins the parts of each family under one header.
-type familyWriter struct {
-	w         io.Writer
-	delimited bool // the header is the length of all parts, so they are held until that is known
-	family    *Family
-	held      net.Buffers
-}
-
-func (o *familyWriter) write(family *Family, s *partEncoder) error {
-	if s.err != nil {
-		return fmt.Errorf("%w %s: %w", errEncoding, family.Name, s.err)
-	}
-	if s.body.Len() == 0 {
-		return nil
-	}
-	if o.family != family {
-		o.family = family
-		if err := o.flush(); err != nil {
-			return err
-		}
-		if _, err := o.w.Write(s.header); err != nil {
-			return err
-		}
-	}
-	if o.delimited {
-		o.held = append(o.held, bytes.Clone(s.body.Bytes()))
-		return nil
-	}
-	_, err := o.w.Write(s.body.Bytes())
-	return err
-}
-
-func (o *familyWriter) flush() error {
-	if len(o.held) == 0 {
-		return nil
-	}
-	var size uint64
-	for _, b := range o.held {
-		size += uint64(len(b))
-	}
-	message := append(net.Buffers{binary.AppendUvarint(nil, size)}, o.held...)
-	o.held = nil
-	_, err := message.WriteTo(o.w)
-	return err
+	return out.Flush()
 }

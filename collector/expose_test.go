@@ -63,7 +63,8 @@ func TestPrometheusGetsTextAndOthersWhatTheyAskFor(t *testing.T) {
 		"*/*": expfmt.TypeTextPlain,
 		"application/openmetrics-text;version=1.0.0;q=0.5,text/plain;version=0.0.4;q=0.2,*/*;q=0.1":                   expfmt.TypeTextPlain,
 		"application/openmetrics-text;version=1.0.0":                                                                  expfmt.TypeOpenMetrics,
-		"application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;encoding=delimited,text/plain;q=0.3": expfmt.TypeProtoDelim,
+		"application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;encoding=delimited,text/plain;q=0.3": expfmt.TypeTextPlain,
+		"application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;encoding=delimited":                  expfmt.TypeProtoDelim,
 	} {
 		if got := negotiate(http.Header{"Accept": {accept}}); got.FormatType() != want {
 			t.Errorf("Accept: %s gives %s", accept, got)

@@ -19,7 +19,6 @@ type Family struct {
 	Group      func(*Series, *View, *lag.Group)
 	Cluster    func(*Series, *View)
 
-	PerPartition    bool // it has series for each position
 	OwnClusterLabel bool // it names the cluster itself, so cluster_name is not added
 }
 
@@ -35,8 +34,8 @@ type Series struct {
 	lastLong, lastShort string // the last value that was shortened
 }
 
-// collect emits the series of a family for these groups, or for the cluster.
-func (s *Series) collect(f *Family, v *View, groups []lag.Group) {
+// collect emits the series of a family for one cluster.
+func (s *Series) collect(f *Family, v *View) {
 	if s.common = s.common[:0]; v.Cluster != "" && !f.OwnClusterLabel {
 		s.common = append(s.common, Label{clusterLabel, v.Cluster})
 	}
@@ -44,8 +43,8 @@ func (s *Series) collect(f *Family, v *View, groups []lag.Group) {
 		f.Cluster(s, v)
 		return
 	}
-	for i := range groups {
-		f.Group(s, v, &groups[i])
+	for i := range v.Groups {
+		f.Group(s, v, &v.Groups[i])
 	}
 }
 
@@ -115,6 +114,14 @@ func newView(s *lag.Snapshot, maxPositions int) View {
 		}
 	}
 	return v
+}
+
+func positions(g *lag.Group) int {
+	n := 0
+	for i := range g.Topics {
+		n += len(g.Topics[i].Partitions)
+	}
+	return n
 }
 
 // Detailed reports whether the group gets per-partition series.

@@ -26,14 +26,14 @@ const (
 	mostStreaming = 2
 )
 
-// negotiate gives OpenMetrics only to a client that does not list plain text.
-// Prometheus lists both, and for gauges they say the same, at a quarter less CPU in text.
+// negotiate gives plain text to any client that lists it, as Prometheus always does.
+// For gauges all formats say the same, and text is the quickest to write.
 func negotiate(h http.Header) expfmt.Format {
-	formats := []expfmt.Format{expfmt.NewFormat(expfmt.TypeProtoDelim), expfmt.NewFormat(expfmt.TypeTextPlain)}
-	if !strings.Contains(h.Get("Accept"), "text/plain") {
-		formats = append(formats, expfmt.NewFormat(expfmt.TypeOpenMetrics))
+	text := expfmt.NewFormat(expfmt.TypeTextPlain)
+	if strings.Contains(h.Get("Accept"), "text/plain") {
+		return expfmt.NegotiateAccept(h, text)
 	}
-	return expfmt.NegotiateAccept(h, formats...)
+	return expfmt.NegotiateAccept(h, expfmt.NewFormat(expfmt.TypeProtoDelim), text, expfmt.NewFormat(expfmt.TypeOpenMetrics))
 }
 
 // ServeHTTP answers a scrape with a fresh collection, or with the one under way.

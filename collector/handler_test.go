@@ -9,7 +9,6 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -99,17 +98,14 @@ func TestEveryFormatHoldsEachFamilyOnceWithTheSameSeries(t *testing.T) {
 }
 
 func TestEncodingAllocatesNothingPerSeries(t *testing.T) {
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("the race detector makes pools drop what they are given")
-	}
 	run := largeCollection()
 	allocations := testing.AllocsPerRun(1, func() {
 		if err := run.expose(io.Discard, expfmt.NewFormat(expfmt.TypeTextPlain)); err != nil {
 			t.Fatal(err)
 		}
 	})
-	// There are over 200,000 series, in some 600 parts.
-	if allocations > 1000 {
+	// There are over 200,000 series.
+	if allocations > 200 {
 		t.Errorf("%v allocations", allocations)
 	}
 }

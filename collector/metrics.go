@@ -43,7 +43,7 @@ var families = []Family{
 		Help: "Consumer lag under Amazon MSK's names. OffsetLag, SumOffsetLag and MaxOffsetLag are in offsets. " +
 			"EstimatedTimeLag and EstimatedMaxTimeLag are the seconds that the oldest unread record has waited: " +
 			"unlike MSK's time to drain, they keep rising when a consumer stops.",
-		Group: addLag, PerPartition: true,
+		Group: addLag,
 	},
 	{Name: "kafka_consumer_group_info", Help: "A consumer group or Spark query, with its kind and state. Always 1.", Group: addInfo},
 	{Name: "kafka_consumer_group_labels", Help: "The group's extra labels, if it has any, for each of its topics. Always 1.", Group: addExtraLabels},
@@ -106,7 +106,7 @@ var families = []Family{
 
 var ownerFamily = Family{
 	Name: "kafka_consumer_group_owner_info", Help: "The member that owns a partition. Always 1.",
-	Group: addOwners, PerPartition: true,
+	Group: addOwners,
 }
 
 func perGroup(name, help string, value func(*lag.Group) float64) Family {

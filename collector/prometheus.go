@@ -31,7 +31,7 @@ func (run *result) send(metrics chan<- prometheus.Metric) {
 			metrics <- metric
 		}}
 		for i := range views {
-			series.collect(&family, &views[i], views[i].Groups)
+			series.collect(&family, &views[i])
 		}
 	}
 	for _, cluster := range run.clusters {

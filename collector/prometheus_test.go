@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -48,6 +49,13 @@ func sorted(t *testing.T, body []byte, format expfmt.Format) []string {
 		}
 		if from, to := strings.Index(line, "{"), strings.LastIndex(line, "}"); from >= 0 && line[0] != '#' {
 			line = line[:from] + fmt.Sprint(slices.Sorted(strings.SplitSeq(line[from+1:to], ","))) + line[to:]
+		}
+		if at := strings.LastIndex(line, " "); line[0] != '#' { // a number may be written in several ways
+			value, err := strconv.ParseFloat(strings.TrimSpace(line[at:]), 64)
+			if err != nil {
+				t.Fatal(err)
+			}
+			line = fmt.Sprintln(line[:at], value)
 		}
 		lines = append(lines, header+line)
 	}
@@ -126,8 +134,10 @@ func TestErrorsOfExpositionAreCountedAndLogged(t *testing.T) {
 		t.Errorf("logged: %s", e.log)
 	}
 
-	nameless := Family{Cluster: func(s *Series, _ *View) { s.Add(1) }}
-	e = watch(t, f, func(_ *ClusterConfig, o *Options) { o.Families = []Family{nameless} })
+	nameless := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
+		return []*dto.MetricFamily{{Type: dto.MetricType_GAUGE.Enum(), Metric: []*dto.Metric{{Gauge: &dto.Gauge{}}}}}, nil
+	})
+	e = watch(t, f, func(_ *ClusterConfig, o *Options) { o.Gatherer = nameless })
 	defer func() {
 		if got := recover(); got != any(http.ErrAbortHandler) {
 			t.Errorf("a body that lacks a part was not aborted: %v", got)

@@ -39,7 +39,7 @@ func groupGauge(name, help string, value func(*lag.Group) int64) collector.Famil
 }
 
 func partitionGauge(name, help string, value func(*lag.Partition) float64) collector.Family {
-	return collector.Family{Name: name, Help: help, OwnClusterLabel: true, PerPartition: true, Group: func(s *collector.Series, v *collector.View, g *lag.Group) {
+	return collector.Family{Name: name, Help: help, OwnClusterLabel: true, Group: func(s *collector.Series, v *collector.View, g *lag.Group) {
 		if !v.Detailed(g) {
 			return
 		}

@@ -20,12 +20,12 @@ func (g *gauges) ofGroups() []collector.Family {
 		{Name: "kafka_consumergroup_members", Help: "How many members the group has.", Group: func(s *collector.Series, _ *collector.View, group *lag.Group) {
 			g.add(s, int64(group.Members), label("consumergroup", group.Name))
 		}},
-		{Name: "kafka_consumergroupzookeeper_lag_zookeeper", Help: "The lag of an offset that is kept in ZooKeeper.", PerPartition: true, Group: zooKeeperLag},
+		{Name: "kafka_consumergroupzookeeper_lag_zookeeper", Help: "The lag of an offset that is kept in ZooKeeper.", Group: zooKeeperLag},
 	}
 }
 
 func (g *gauges) positionGauge(name, help string, value func(*lag.Partition) int64) collector.Family {
-	return collector.Family{Name: name, Help: help, PerPartition: true, Group: func(s *collector.Series, v *collector.View, group *lag.Group) {
+	return collector.Family{Name: name, Help: help, Group: func(s *collector.Series, v *collector.View, group *lag.Group) {
 		if group.Kind == lag.ZooKeeper || !v.Detailed(group) {
 			return
 		}
