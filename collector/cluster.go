@@ -48,6 +48,7 @@ type Cluster struct {
 	kafka     *kafka.Cluster
 	sources   []Source
 	tracker   *lag.Tracker
+	placement placement
 	followUps *followUps
 	metrics   *selfMetrics
 	errors    *errorLog
@@ -91,6 +92,7 @@ func NewCluster(config ClusterConfig) (*Cluster, error) {
 		}
 		c.sources = append(c.sources, source)
 	}
+	c.placement.origins.Watches, c.placement.observed = c.watches, make(chan struct{})
 	return c, nil
 }
 
@@ -124,14 +126,18 @@ func (c *Cluster) filterChanged() {
 
 // conclude makes a snapshot of what has been read. It advances the history.
 func (c *Cluster) conclude(ctx context.Context, p *progress, hurried bool) published {
+	readers := c.place(ctx, p.filtered, p.logs)
 	began := time.Now()
-	c.tracker.Observe(lag.MillisOf(began), p.filtered, p.logs)
+	c.tracker.Observe(lag.MillisOf(began), readers, p.logs)
 	observing := time.Since(began)
 	if p.reading.Err() == nil {
 		c.followUps.run(ctx)
 	}
 	began = time.Now()
 	s := c.publish(p.reading, hurried)
+	for _, source := range c.checkpointSources() {
+		source.Observe(s)
+	}
 	c.report(s, p.reading.Faults())
 	c.metrics.collected(s, time.Since(p.began))
 	c.concluding.Store(int64(observing + time.Since(began)))

@@ -203,7 +203,7 @@ func TestDeletedAndRecreatedThingsLeaveNothingBehind(t *testing.T) {
 		t.Errorf("time lag = %v, which is the old topic's", age)
 	}
 	f.AddPartitions("t", 1)
-	e.expect(samples{"partition_conditions uncommitted query t": 1, "SumOffsetLag query t": 190})
+	e.expect(samples{"OffsetLag query 1 t": 0, "SumOffsetLag query t": 190})
 }
 
 func withCheckpoint(t *testing.T, name, offsets string) func(*ClusterConfig, *Options) {

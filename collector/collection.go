@@ -147,7 +147,7 @@ func (c *Cluster) read(ctx context.Context, p *progress) {
 	if p.filtered = p.readers; c.config.Filter != nil {
 		p.filtered = c.config.Filter(p.readers)
 	}
-	p.logs = p.reading.Logs(ctx, c.tracker.Wanted(p.filtered))
+	p.logs = p.reading.Logs(ctx, c.withSubscribed(ctx, p.filtered, c.tracker.Wanted(p.filtered)))
 	p.complete = p.positionsRead && ctx.Err() == nil
 }
 

@@ -228,6 +228,7 @@ func eachCluster(clusters []*Cluster, collect func(*Cluster) published) (snapsho
 	answers := make([]published, len(clusters))
 	var all sync.WaitGroup
 	for i, cluster := range clusters {
+		cluster.placement.clusters.Store(&clusters)
 		all.Go(func() { answers[i] = collect(cluster) })
 	}
 	all.Wait()

@@ -17,6 +17,15 @@ type Source interface {
 	Close()
 }
 
+// CheckpointSource is a [Source] of Spark queries.
+type CheckpointSource interface {
+	Source
+	// Observe is given each snapshot, and never overlaps with Read.
+	Observe(*lag.Snapshot)
+	// Watches reports whether the checkpoint at that URL may be among those that it reads.
+	Watches(location string) bool
+}
+
 // SourceConfig says how to open a source, and how to report on it.
 type SourceConfig struct {
 	Kind lag.Kind // of its readers

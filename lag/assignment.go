@@ -11,6 +11,7 @@ type topicInput struct {
 	topic     string
 	positions []Position
 	owned     []ownership
+	unplaced  Condition
 }
 
 // ownership is the partitions of one topic that the owner of that index has.
@@ -29,7 +30,7 @@ type partitionInput struct {
 func joinByTopic(topics []Positions, owners []Member) []topicInput {
 	inputs := make([]topicInput, len(topics))
 	for i, t := range topics {
-		inputs[i] = topicInput{topic: t.Topic, positions: t.Partitions}
+		inputs[i] = topicInput{topic: t.Topic, positions: t.Partitions, unplaced: t.Unplaced}
 	}
 	if len(owners) > 0 {
 		index := make(map[string]int, len(inputs))

@@ -23,12 +23,16 @@ const (
 	TimeUnchecked
 	Unassigned
 	UncountedRecords
+	// These two come with UnknownEnd.
+	OtherCluster
+	AmbiguousCluster
 )
 
 var conditionNames = [...]string{
 	"ahead_of_log", "uncommitted", "stale_end", "unknown_end", "missing_topic",
 	"only_markers", "maybe_marker", "open_transaction", "unowned", "time_unknown",
 	"time_unchecked", "unassigned", "uncounted_records",
+	"other_cluster", "ambiguous_cluster",
 }
 
 // Has reports whether c holds any of some.

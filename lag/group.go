@@ -108,7 +108,11 @@ func (t *Tracker) observeReader(g *groupState, buffer []partitionInput) []partit
 		func(in *topicInput) groupTopic { return groupTopic{name: in.topic} })
 	for i := range inputs {
 		topic := &g.topics[i]
-		if log := t.topics[topic.name]; topic.log != log {
+		log := t.topics[topic.name]
+		if inputs[i].unplaced != 0 {
+			log = unplacedLogs[inputs[i].unplaced]
+		}
+		if topic.log != log {
 			*topic = groupTopic{name: topic.name, log: log}
 		}
 		buffer = inputs[i].partitions(buffer, g.kind, topic.log)

@@ -14,6 +14,7 @@ type topicState struct {
 	name       string
 	id         [16]byte
 	missing    bool
+	unplaced   Condition // only in unplacedLogs
 	partitions []partitionState
 	seenAt     Millis // the last collection that saw it
 

@@ -89,6 +89,10 @@ func (m *measurement) measurePartition(state *positionState, p *Partition) {
 	if l != nil {
 		p.End = l.End
 	}
+	if log := m.topic.log; log != nil && log.unplaced != 0 {
+		p.Conditions = UnknownEnd | log.unplaced
+		return
+	}
 	if state.offset == Unknown {
 		m.measureUncommitted(state, l, p)
 		return

@@ -52,6 +52,7 @@ type Reader struct {
 type Positions struct {
 	Topic      string
 	Partitions []Position // each partition once, in any order
+	Unplaced   Condition  // Spark only: why the topic of this name in this cluster is not theirs; see [QuerySource]
 }
 
 // Position is where a reader stands in one partition.
@@ -92,6 +93,8 @@ type Query struct {
 	Committed   int64     // newest committed batch, or Unknown
 	PlannedAt   time.Time // zero if Planned is Unknown
 	CommittedAt time.Time // zero if Committed is Unknown
+
+	Sources []QuerySource // by ID; Reader.Topics is their merged positions
 
 	// AsyncProgress says that the query records only some of its batches, so that
 	// it may have read beyond its position and have no cause to record that.

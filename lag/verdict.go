@@ -89,6 +89,8 @@ type Cause string
 // The causes; docs/diagnosis.md says when each is named.
 const (
 	CauseUnreadable  Cause = "unreadable"
+	WrongCluster     Cause = "other_cluster"
+	ClusterUnknown   Cause = "ambiguous_cluster"
 	DataExpiring     Cause = "data_expiring"
 	Rewound          Cause = "rewound"
 	TransactionOpen  Cause = "open_transaction"

@@ -19,7 +19,7 @@ type checkpoint struct {
 	store     Store
 	dir       string
 	url       string
-	keepTopic func(string) bool
+	location  *Location
 	mayRetire bool
 
 	scanSize    int // index in scanSizes; past its end, each log is listed separately
@@ -129,7 +129,8 @@ func (c *checkpoint) interpret(ctx context.Context, logs logs, now newestFiles) 
 	if !now.planned.exists() && len(spans) == 0 && query.ID == "" {
 		return lag.Reader{}, errGone
 	}
-	reader.Topics = positions(spans, c.keepTopic)
+	query.Sources = c.location.sources(spans)
+	reader.Topics = topicsOf(query.Sources)
 	return reader, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,13 @@ type Location struct {
 	// SearchInterval is the time between searches for new checkpoints. If it is 0,
 	// the time grows with the cost of a search, to keep within [SearchBudget].
 	SearchInterval time.Duration
+
+	Sources   []string                // the ids of the sources to report; empty for all
+	KeepTopic func(topic string) bool // may be nil; [Options.KeepTopic] applies too
+
+	// How the queries choose their partitions, if the user has said so.
+	Assigned         bool
+	SubscribePattern *regexp.Regexp // matches whole names
 }
 
 // ID is the id of the query in the folder rel below l. With an empty rel it is
@@ -70,8 +78,8 @@ func joinPath(base, rel string) string {
 // checkpoints that it has found.
 type locationReader struct {
 	Location
-	store   *storeState
-	options Options
+	store     *storeState
+	keepQuery func(id string) bool
 
 	search    *search       // the latest; nil before the first
 	searching chan struct{} // closed when a pass of the search ends; nil between passes
@@ -137,7 +145,7 @@ func (l *locationReader) takeSearch() {
 		l.fruitless++
 	}
 	l.queries = slices.SortedFunc(maps.Values(l.found), func(a, b *query) int { return cmp.Compare(a.id, b.id) })
-	l.queries = slices.DeleteFunc(l.queries, func(q *query) bool { return !l.options.KeepQuery(q.id) })
+	l.queries = slices.DeleteFunc(l.queries, func(q *query) bool { return !l.keepQuery(q.id) })
 }
 
 // report returns what the round has read in this location.

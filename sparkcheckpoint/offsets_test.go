@@ -142,7 +142,7 @@ func FuzzParse(f *testing.F) {
 		}
 		earlier, _ := parseOffsetLog(other)
 		spans := pair(log.sources, earlier.sources, map[string]kafkaOffsets{"0": parseInitialOffsets(other)})
-		for _, topic := range positions(spans, func(string) bool { return true }) {
+		for _, topic := range topicsOf(Location{KeepTopic: func(string) bool { return true }}.sources(spans)) {
 			last := int32(-1)
 			for _, p := range topic.Partitions {
 				if p.Partition <= last || p.Offset < lag.LogStart || p.Planned < 0 || !topicPattern.MatchString(topic.Topic) {

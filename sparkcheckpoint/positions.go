@@ -1,15 +1,16 @@
 package sparkcheckpoint
 
 import (
-	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"lag_exporter/lag"
 )
 
 // span is the stretch of one Kafka source that the batch in flight covers.
 type span struct {
+	id        string       // of the source
 	processed kafkaOffsets // nil if unknown
 	planned   kafkaOffsets
 }
@@ -23,11 +24,11 @@ func pair(planned, processed, initial map[string]kafkaOffsets) []span {
 			continue
 		}
 		if from, started := processed[id]; started {
-			spans = append(spans, span{from, to})
+			spans = append(spans, span{id, from, to})
 			continue
 		}
 		for _, from := range beginnings(id, to, initial) {
-			spans = append(spans, span{from, to})
+			spans = append(spans, span{id, from, to})
 		}
 	}
 	return spans
@@ -66,37 +67,57 @@ func hasTopicsOf(all, some kafkaOffsets) bool {
 	return true
 }
 
-// positions merges the sources. Where two read one partition, the lower position
-// counts. LogStart sorts below Unknown, and Unknown below any offset.
-func positions(spans []span, keepTopic func(string) bool) []lag.Positions {
-	topics := map[string][]lag.Position{}
+// sources returns the Kafka sources that l selects, by id.
+func (l Location) sources(spans []span) []lag.QuerySource {
+	byID := map[string][]lag.Positions{}
 	for _, s := range spans {
-		for topic, partitions := range s.planned {
-			if !keepTopic(topic) {
-				continue
-			}
-			all := slices.Grow(topics[topic], len(partitions))
-			for partition, planned := range partitions {
-				offset, known := s.processed[topic][partition]
-				if s.processed == nil {
-					offset = lag.Unknown
-				} else if !known {
-					offset = lag.LogStart
-				}
-				all = append(all, lag.Position{Partition: partition, Offset: offset, Planned: planned, Backlog: lag.Unknown})
-			}
-			topics[topic] = all
+		if len(l.Sources) == 0 || slices.Contains(l.Sources, s.id) {
+			byID[s.id] = append(byID[s.id], s.positions()...)
 		}
 	}
-
-	var merged []lag.Positions
-	for _, topic := range slices.Sorted(maps.Keys(topics)) {
-		all := topics[topic]
-		slices.SortFunc(all, func(a, b lag.Position) int {
-			return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Offset, b.Offset), cmp.Compare(b.Planned, a.Planned))
-		})
-		all = slices.CompactFunc(all, func(a, b lag.Position) bool { return a.Partition == b.Partition })
-		merged = append(merged, lag.Positions{Topic: topic, Partitions: all})
+	var sources []lag.QuerySource
+	for _, id := range slices.Sorted(maps.Keys(byID)) {
+		source := lag.QuerySource{ID: id, Topics: lag.MergePositions(byID[id]), Assigned: l.Assigned}
+		// A source with a topic that does not match has another subscription.
+		if pattern := l.SubscribePattern; pattern != nil && !slices.ContainsFunc(source.Topics, func(p lag.Positions) bool { return !pattern.MatchString(p.Topic) }) {
+			// Spark passes over Kafka's internal topics.
+			source.Subscribes = func(topic string) bool {
+				return pattern.MatchString(topic) && l.KeepTopic(topic) && !strings.HasPrefix(topic, "__")
+			}
+		}
+		source.Topics = slices.DeleteFunc(source.Topics, func(p lag.Positions) bool { return !l.KeepTopic(p.Topic) })
+		if len(source.Topics) > 0 || source.Subscribes != nil {
+			sources = append(sources, source)
+		}
 	}
-	return merged
+	return sources
+}
+
+func (s span) positions() (all []lag.Positions) {
+	for topic, partitions := range s.planned {
+		positions := make([]lag.Position, 0, len(partitions))
+		for partition, planned := range partitions {
+			offset, known := s.processed[topic][partition]
+			if s.processed == nil {
+				offset = lag.Unknown
+			} else if !known {
+				offset = lag.LogStart
+			}
+			positions = append(positions, lag.Position{Partition: partition, Offset: offset, Planned: planned, Backlog: lag.Unknown})
+		}
+		all = append(all, lag.Positions{Topic: topic, Partitions: positions})
+	}
+	return all
+}
+
+// topicsOf merges the positions of the sources.
+func topicsOf(sources []lag.QuerySource) []lag.Positions {
+	if len(sources) == 1 {
+		return sources[0].Topics
+	}
+	var all []lag.Positions
+	for _, s := range sources {
+		all = append(all, s.Topics...)
+	}
+	return lag.MergePositions(all)
 }

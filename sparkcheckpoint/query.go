@@ -84,7 +84,7 @@ func (rd *reading) run(r *round) {
 
 func (q *query) read(ctx context.Context) (lag.Reader, error) {
 	l := q.location
-	c := checkpoint{store: l.Store, dir: l.pathOf(q.dir), url: q.url(), keepTopic: l.options.KeepTopic, mayRetire: q.dir != "", files: map[string]file{}}
+	c := checkpoint{store: l.Store, dir: l.pathOf(q.dir), url: q.url(), location: &l.Location, mayRetire: q.dir != "", files: map[string]file{}}
 	if last := q.remembered.Load(); last != nil {
 		c = *last
 		c.files = maps.Clone(last.files)

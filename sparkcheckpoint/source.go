@@ -11,6 +11,7 @@ package sparkcheckpoint
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"lag_exporter/lag"
@@ -46,10 +47,12 @@ func New(locations []Location, opts Options) *Source {
 	}
 	s := &Source{stores: map[Store]*storeState{}}
 	for _, l := range locations {
+		own := l.KeepTopic
+		l.KeepTopic = func(topic string) bool { return opts.KeepTopic(topic) && (own == nil || own(topic)) }
 		if s.stores[l.Store] == nil {
 			s.stores[l.Store] = newStoreState(l.Store.Parallelism())
 		}
-		s.locations = append(s.locations, &locationReader{Location: l, store: s.stores[l.Store], options: opts, found: map[string]*query{}})
+		s.locations = append(s.locations, &locationReader{Location: l, store: s.stores[l.Store], keepQuery: opts.KeepQuery, found: map[string]*query{}})
 	}
 	s.life, s.stop = context.WithCancel(context.Background())
 	return s
@@ -93,6 +96,15 @@ func (s *Source) Read(ctx context.Context) []lag.Reader {
 		repeated := seen[r.ID]
 		seen[r.ID] = true
 		return repeated
+	})
+}
+
+// Watches reports whether the checkpoint at url may lie in one of the locations.
+// It may be called at any time.
+func (s *Source) Watches(url string) bool {
+	return slices.ContainsFunc(s.locations, func(l *locationReader) bool {
+		base, _ := cutPattern(l.URL)
+		return strings.HasPrefix(AsDir(url), AsDir(base))
 	})
 }
 

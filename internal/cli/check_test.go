@@ -14,7 +14,9 @@ import (
 
 func TestCheckSaysWhatWorksAndWhatToFix(t *testing.T) {
 	f, empty, halfDown := billingBehind(t, testcluster.Config{}), testcluster.New(t, testcluster.Config{}), testcluster.New(t, testcluster.Config{Brokers: 2})
+	f.AddPartitions("orders", 1)
 	f.Produce("orders", 0, 200)
+	f.Produce("orders", 1, 200)
 	f.CreateTopic("wide", 2)
 	f.Join(testcluster.MemberConfig{Group: "silent", Topics: []string{"wide"}})
 	f.Commit("\xff\x1b[2J", "orders", testcluster.Offsets{0: 1})
@@ -24,7 +26,7 @@ func TestCheckSaysWhatWorksAndWhatToFix(t *testing.T) {
 	}))
 	defer s3.Close()
 	testauth.IsolateAWS(t, s3.URL)
-	server, lake := "--kafka.server="+f.Addrs()[0], "--spark.checkpoint=lake=testdata/checkpoint"
+	server, lake := "--kafka.server="+f.Addrs()[0], lakeFlag(t, 0)
 	two := "--config.file=" + testauth.File(t, fmt.Sprintf("clusters: [{name: down, servers: '127.0.0.1:1'}, {name: shop, servers: %q}]", f.Addrs()[0]))
 
 	for _, test := range []struct {

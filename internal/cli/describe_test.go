@@ -52,7 +52,7 @@ func TestDescribeFindsGroupsAndQueriesAndSetsTheExitCode(t *testing.T) {
 		{"--group=billing --warning=59 --critical=1h", 2, `^LAG CRITICAL`},
 		{"--group=nobody --critical=1", 3, `^LAG UNKNOWN`},
 	} {
-		got, code := described(t, append(strings.Fields(test.args), server, "--group.exclude=^lake$", "--spark.checkpoint=lake=testdata/checkpoint")...)
+		got, code := described(t, append(strings.Fields(test.args), server, "--group.exclude=^lake$", lakeFlag(t, 20*time.Minute))...)
 		if code != test.code || !regexp.MustCompile(test.want).MatchString(got) || strings.Contains(got, "\x1b") {
 			t.Errorf("%s: exit %d:\n%s", test.args, code, got)
 		}

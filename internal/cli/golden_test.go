@@ -23,7 +23,7 @@ func TestScrapeOfAFixedClusterMatchesTheGoldenFile(t *testing.T) {
 	f.Commit("shipping", "orders", testcluster.Offsets{0: 100})
 	f.Join(testcluster.MemberConfig{Group: "shipping", Topics: []string{"orders"}, ClientID: "shipper"})
 	p := startProgram(t, []string{"LAG_EXPORTER_KAFKA_CLUSTER_NAME=shop"},
-		"--kafka.server="+strings.Join(f.Addrs(), ", "), "--spark.checkpoint=lake=testdata/checkpoint", "--metrics.owners")
+		"--kafka.server="+strings.Join(f.Addrs(), ", "), lakeFlag(t, 20*time.Minute), "--metrics.owners")
 
 	// Left out or masked is what depends on the clock, the build or the machine.
 	machine := regexp.MustCompile(`(?m)^(# \w+ )?(go_|process_|lag_exporter_build_info|lag_exporter_snapshot_age|lag_exporter_config_last_reload_success_t|lag_exporter_kafka_requests_total\{).*\n`)

@@ -5,6 +5,10 @@ func (f *Flags) addSpark() {
 		"A Spark checkpoint, or a folder or prefix above many: s3://, gs://, abfss://, wasbs://, hdfs:// or a path. Repeatable.")
 	f.add("spark.search-interval", theCluster+"checkpoints[0].search_interval", "DURATION", &f.stores.SearchInterval,
 		"The time between searches for new checkpoints. Without it: 3m, or as much longer as keeps a location under $5 a month.")
+	f.add("spark.source", theCluster+"checkpoints[0].sources", "ID", &f.stores.Sources, "Count only this source of the queries: its name, or its place from 0. Repeatable.")
+	f.add("spark.subscribe-pattern", theCluster+"checkpoints[0].subscribe_pattern", "REGEX", &f.stores.SubscribePattern,
+		"The queries' subscribePattern, so that a new topic counts before a batch has read it.")
+	f.add("spark.assign", theCluster+"checkpoints[0].assign", "", &f.stores.Assign, "The queries use assign, so partitions that they do not list never count.")
 	f.addS3()
 	f.addGCS()
 	f.addAzure()

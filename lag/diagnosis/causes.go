@@ -13,6 +13,10 @@ func Cause(g *lag.Group, t *lag.Topic, now lag.Millis) lag.Cause {
 	s := subject{g, t, now}
 	worst := s.worst()
 	switch {
+	case t.Conditions.Has(lag.OtherCluster):
+		return lag.WrongCluster
+	case t.Conditions.Has(lag.AmbiguousCluster):
+		return lag.ClusterUnknown
 	case t.Conditions.Has(lag.MissingTopic|lag.UnknownEnd) && worst.Status <= lag.OK:
 		return lag.CauseUnreadable
 	case s.rewound():

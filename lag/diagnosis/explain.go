@@ -50,6 +50,8 @@ func (s subject) explainState(cause lag.Cause) Finding {
 	switch g, t := s.g, s.t; cause {
 	case lag.CauseUnreadable:
 		return s.explainUnreadable()
+	case lag.WrongCluster, lag.ClusterUnknown:
+		return s.explainUnplaced()
 	case lag.Rewound:
 		return s.explainRewind()
 	case lag.TransactionOpen:
@@ -116,7 +118,11 @@ func (s subject) explainUnreadable() Finding {
 
 func (s subject) explainRewind() Finding {
 	if ahead := s.where(func(p *lag.Partition) bool { return p.Conditions.Has(lag.AheadOfLog) }); len(ahead) > 0 {
-		return finding("Positions are beyond the log end", "Look for a recreated topic, an unclean leader election or a wrong reset; then reset the offsets.",
+		next := "Look for a recreated topic, an unclean leader election or a wrong reset; then reset the offsets."
+		if s.g.Kind == lag.Spark {
+			next = "Look for a recreated topic or an unclean leader election, and check that the query reads this cluster."
+		}
+		return finding("Positions are beyond the log end", next,
 			"In partition %d the position is %d and the log ends at %d.", ahead[0].ID, ahead[0].Offset, ahead[0].End)
 	}
 	ids := make([]int32, len(s.t.Misplaced))

@@ -87,6 +87,9 @@ func (r *reader) judge(g *lag.Group, now lag.Millis) {
 		}
 	}
 	g.Verdict = capped(g.Verdict, ceiling)
+	if isRetired(g, now) {
+		g.State, g.Topics, g.Verdict = lag.QueryRetired, nil, lag.Verdict{}
+	}
 }
 
 // alignTopics leaves one record for each of these topics, in their order.

@@ -42,7 +42,16 @@ type resolved struct {
 // resolve reads the URL as Hadoop does, so that the text given to Spark names the
 // same folder here: doubled slashes collapse and percent signs are literal.
 func (l Location) resolve() (r resolved, err error) {
-	r.Name, r.URL, r.SearchInterval = l.Name, strings.TrimSpace(l.URL), l.SearchInterval
+	r.Location = sparkcheckpoint.Location{
+		Name: l.Name, URL: strings.TrimSpace(l.URL), SearchInterval: l.SearchInterval, KeepTopic: l.Topics.Keep, Assigned: l.Assign,
+	}
+	r.Sources = strings.FieldsFunc(strings.Join(l.Sources, ","), func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
+	if l.SubscribePattern != nil {
+		// As in Spark, it must match the whole name.
+		if r.SubscribePattern, err = regexp.Compile("^(?:" + l.SubscribePattern.String() + ")$"); err != nil {
+			return r, setting.WithKey("subscribe_pattern", err)
+		}
+	}
 	if strings.Contains(r.Name, "/") || strings.ContainsFunc(r.Name, unicode.IsControl) {
 		return r, fmt.Errorf("the name %q has a slash or a control character: use a plain name such as orders", r.Name)
 	}

@@ -81,7 +81,11 @@ func TestBadLocationSaysTheFixAndNoSecret(t *testing.T) {
 		check(err, want)
 	}
 	secret := setting.Secret{Text: "hunter"}
-	for l, want := range map[Location]string{
+	for l, want := range map[*Location]string{
+		{URL: "/q/**/chk"}:                                                                "end it before that",
+		{URL: "s3://arn:aws:s3:::lake/q"}:                                                 "names no access point",
+		{URL: "/q", SearchInterval: -1}:                                                   "give more than 0",
+		{URL: "s3://b", S3: s3.Settings{ExternalID: "x"}}:                                 "without a role",
 		{Name: "a/b", URL: "/q"}:                                                          "use a plain name",
 		{URL: "s3://b", S3: s3.Settings{Endpoint: "localhost:9000"}}:                      "https://HOST[:PORT]",
 		{URL: "s3://b", S3: s3.Settings{Endpoint: "http://u:hunter@[::1]"}}:               "https://HOST[:PORT]",
@@ -93,7 +97,7 @@ func TestBadLocationSaysTheFixAndNoSecret(t *testing.T) {
 		{URL: "s3://b", S3: s3.Settings{Region: "EU (Ireland)"}}:                          "like eu-west-1",
 		{URL: "s3://b", S3: s3.Settings{RoleARN: "reader"}}:                               "arn:aws:iam::",
 	} {
-		err := Validate([]Location{l})
+		err := Validate([]Location{*l})
 		check(err, want)
 	}
 }

@@ -3,6 +3,7 @@
 package stores
 
 import (
+	"regexp"
 	"time"
 
 	"lag_exporter/internal/setting"
@@ -21,6 +22,11 @@ type Location struct {
 	URL  string `yaml:"url"`
 
 	SearchInterval time.Duration `yaml:"search_interval"` // 0 keeps to a budget
+
+	Topics           setting.Filter `yaml:"topics"`
+	Sources          []string       `yaml:"sources"` // ids; empty for all
+	Assign           bool           `yaml:"assign"`
+	SubscribePattern *regexp.Regexp `yaml:"subscribe_pattern"`
 
 	S3    s3.Settings    `yaml:"s3"`
 	GCS   gcs.Settings   `yaml:"gcs"`
@@ -80,7 +86,8 @@ func Open(locations []Location, opts sparkcheckpoint.Options, onRequest func(ope
 		if stores[v] == nil {
 			stores[v] = openers[r.settings](v.name)
 		}
-		opened[i] = sparkcheckpoint.Location{Name: r.Name, URL: r.URL, Store: stores[v], Dir: r.address.Dir, SearchInterval: r.SearchInterval}
+		opened[i] = r.Location
+		opened[i].Store, opened[i].Dir = stores[v], r.address.Dir
 	}
 	return sparkcheckpoint.New(opened, opts), nil
 }
@@ -96,6 +103,9 @@ func Validate(locations []Location) error {
 func (l Location) ValidateSettings() error {
 	if l.SearchInterval < 0 {
 		return setting.Errorf("search_interval", "give more than 0, such as 1m")
+	}
+	if l.Assign && l.SubscribePattern != nil {
+		return setting.Errorf("assign", "a source has either assign or a subscribe pattern; keep one of the two")
 	}
 	for _, k := range l.kinds() {
 		if err := k.settings.Validate(); err != nil {

@@ -15,6 +15,7 @@ import (
 	"lag_exporter/internal/setting"
 	"lag_exporter/kafka"
 	"lag_exporter/lag"
+	"lag_exporter/lag/origin"
 	"lag_exporter/lag/words"
 )
 
@@ -25,6 +26,11 @@ type clusterCheck struct {
 	kafka   *kafka.Cluster
 	reading *kafka.Reading
 	report  Report
+
+	all           []*clusterCheck // this one among them
+	origins       origin.Tracker
+	observed      chan struct{} // closed when origins has seen all that it will
+	doneObserving func()
 }
 
 // All tries every cluster, its permissions and its checkpoints. Each step gets the timeout.
@@ -35,25 +41,30 @@ func All(ctx context.Context, clusters []server.Cluster, timeout time.Duration) 
 		if connected {
 			c.groups(readers)
 		}
-		readers = append(readers, c.checkpoints(ctx)...)
+		queries := c.checkpoints(ctx)
 		for _, source := range c.Sources {
 			others := c.read(ctx, source)
 			c.unreadable("group", others)
 			readers = append(readers, others...)
 		}
 		if connected {
-			c.optional(ctx, c.topics(ctx, readers))
+			c.optional(ctx, c.topics(ctx, append(readers, c.place(ctx, queries)...)))
 		}
 	})...)
 }
 
 func eachCluster(clusters []server.Cluster, timeout time.Duration, run func(*clusterCheck)) []Report {
 	reports := make([]Report, len(clusters))
-	var running sync.WaitGroup
+	all := make([]*clusterCheck, len(clusters))
 	for i, cluster := range clusters {
+		observed := make(chan struct{})
+		all[i] = &clusterCheck{Cluster: cluster, timeout: timeout, all: all, observed: observed, doneObserving: sync.OnceFunc(func() { close(observed) })}
+	}
+	var running sync.WaitGroup
+	for i, c := range all {
 		running.Go(func() {
-			c := &clusterCheck{Cluster: cluster, timeout: timeout}
 			run(c)
+			c.doneObserving()
 			if c.kafka != nil {
 				c.kafka.Close()
 			}
@@ -66,12 +77,18 @@ func eachCluster(clusters []server.Cluster, timeout time.Duration, run func(*clu
 
 // read opens a source, reads it once and closes it.
 func (c *clusterCheck) read(ctx context.Context, config collector.SourceConfig) []lag.Reader {
+	readers, _ := c.readSource(ctx, config)
+	return readers
+}
+
+// readSource also returns the closed source, or nil.
+func (c *clusterCheck) readSource(ctx context.Context, config collector.SourceConfig) ([]lag.Reader, collector.Source) {
 	source, err := config.Open(func(string) {})
 	if err != nil {
-		return []lag.Reader{{ID: config.Name, Err: err}}
+		return []lag.Reader{{ID: config.Name, Err: err}}, nil
 	}
 	defer source.Close()
-	return within(ctx, c, source.Read)
+	return within(ctx, c, source.Read), source
 }
 
 // within runs one step with the timeout.
@@ -213,19 +230,4 @@ func (c *clusterCheck) failures(noun string, errs map[string]error) {
 	for _, text := range slices.Sorted(maps.Keys(names)) {
 		c.add(Fail, noun+" "+quoted(names[text]), text, "")
 	}
-}
-
-func (c *clusterCheck) checkpoints(ctx context.Context) []lag.Reader {
-	var all []lag.Reader
-	for _, l := range c.Checkpoints {
-		readers := c.read(ctx, c.Spark(l))
-		subject := fmt.Sprintf("checkpoint %q", l.URL)
-		if readable := len(readers) - c.unreadable("checkpoint", readers); readable > 0 {
-			c.add(OK, subject, "read "+words.Plural(readable, "query"), "")
-		} else if len(readers) == 0 {
-			c.add(Note, subject, "the filters or the shard leave none of its queries", "")
-		}
-		all = append(all, readers...)
-	}
-	return all
 }

@@ -68,7 +68,11 @@ func (c *clusterCheck) group(ctx context.Context, id string) {
 		c.add(Fail, subject, "it has members but no visible commits",
 			"have it commit offsets; for Spark, which commits none, give --spark.checkpoint; if it has some, "+grantTopics)
 	default:
-		c.positions(ctx, subject, readers[0])
+		if placed := c.place(ctx, readers[:1]); len(placed) == 0 {
+			c.add(Fail, subject, "it has no lag on this cluster", "")
+		} else {
+			c.positions(ctx, subject, placed[0])
+		}
 		return
 	}
 	// The query may be in a location that could not be searched.
