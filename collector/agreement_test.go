@@ -53,6 +53,7 @@ func TestEveryOutputShowsTheSnapshotsVerdict(t *testing.T) {
 		"/metrics":       statusInGauge(`kafka_consumer_group_status\{.*groupId`),
 		"Burrow's gauge": statusInGauge(`burrow_kafka_consumer_status\{.*consumer_group`),
 		"/v3":            statusInAPI, "the notifiers": statusNotified, "the page": statusOnPage, "describe": statusDescribed,
+		"/api/v1/groups": statusInReport,
 	}
 	seen := map[lag.Status]bool{}
 	for seed := range uint64(25) {
@@ -136,7 +137,7 @@ func statusOnPage(_ *testing.T, s *lag.Snapshot) map[string]string {
 	mux := http.NewServeMux()
 	web.Register(mux, viewtest.Source(s))
 	statuses := map[string]string{}
-	for _, m := range regexp.MustCompile(`(?s)<tr class="(\w+)">.*?>(g\d+)</a>`).FindAllStringSubmatch(string(get(mux, "/")), -1) {
+	for _, m := range regexp.MustCompile(`(?s)<tr class="(\w+)".*?>(g\d+)</a>`).FindAllStringSubmatch(string(get(mux, "/")), -1) {
 		statuses[m[2]] = map[string]string{"ok": "OK", "warn": "WARN", "error": "ERR"}[m[1]]
 	}
 	return statuses
@@ -147,8 +148,18 @@ func statusDescribed(t *testing.T, s *lag.Snapshot) map[string]string {
 	if _, err := describe.Run(t.Context(), viewtest.Source(s), describe.Options{Out: &out, JSON: true}); err != nil {
 		t.Fatal(err)
 	}
+	return statusInJSON(t, out.Bytes())
+}
+
+func statusInReport(t *testing.T, s *lag.Snapshot) map[string]string {
+	mux := http.NewServeMux()
+	web.Register(mux, viewtest.Source(s))
+	return statusInJSON(t, get(mux, "/api/v1/groups"))
+}
+
+func statusInJSON(t *testing.T, report []byte) map[string]string {
 	statuses := map[string]string{}
-	for _, g := range decode[struct{ Groups []groupStatus }](t, out.Bytes()).Groups {
+	for _, g := range decode[struct{ Groups []groupStatus }](t, report).Groups {
 		statuses[g.Group] = g.Status
 	}
 	return statuses

@@ -13,6 +13,8 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"regexp"
+	"strings"
 	"testing"
 
 	"lag_exporter/e2e/rig"
@@ -110,13 +112,82 @@ func (b *browser) emulate(command string, parameters object) {
 	b.post("/goog/cdp/execute", object{"cmd": "Emulation." + command, "params": parameters}, nil)
 }
 
-func (b *browser) typeInto(selector, text string) {
+// element returns the path of the first element that matches.
+func (b *browser) element(selector string) string {
 	b.t.Helper()
 	var element map[string]string
 	b.post("/element", object{"using": "css selector", "value": selector}, &element)
-	for _, id := range element {
-		b.post("/element/"+id+"/value", object{"text": text}, nil)
+	return "/element/" + element["element-6066-11e4-a52e-4f735466cecf"] // the key that WebDriver prescribes
+}
+
+func (b *browser) typeInto(selector, text string) {
+	b.t.Helper()
+	b.post(b.element(selector)+"/value", object{"text": text}, nil)
+}
+
+func (b *browser) click(selector string) {
+	b.t.Helper()
+	b.center(selector)
+	b.post(b.element(selector)+"/click", object{}, nil)
+}
+
+// center scrolls an element to the middle of the window, and returns where it then is.
+func (b *browser) center(selector string) (box struct{ X, Y, Width, Height float64 }) {
+	b.t.Helper()
+	script := `const e = document.querySelector(arguments[0]); e.scrollIntoView({block: "center"}); return e.getBoundingClientRect().toJSON()`
+	b.post("/execute/sync", object{"script": script, "args": []string{selector}}, &box)
+	return box
+}
+
+// point moves the mouse, or taps a finger, at a fraction of an element's width.
+func (b *browser) point(pointerType, selector string, fraction float64) {
+	b.t.Helper()
+	box := b.center(selector)
+	actions := []object{{"type": "pointerMove", "x": int(box.X + fraction*box.Width), "y": int(box.Y + box.Height/2)}}
+	if pointerType == "touch" {
+		actions = append(actions, object{"type": "pointerDown", "button": 0}, object{"type": "pointerUp", "button": 0})
 	}
+	b.post("/actions", object{"actions": []object{{
+		"type": "pointer", "id": pointerType, "parameters": object{"pointerType": pointerType}, "actions": actions,
+	}}}, nil)
+}
+
+// text returns what the elements that match show, with single spaces, and a bar between two elements.
+func (b *browser) text(selector string) string {
+	b.t.Helper()
+	shown := eval[[]string](b, fmt.Sprintf("[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText ?? e.textContent)", selector))
+	return strings.Join(strings.Fields(strings.Join(shown, " | ")), " ")
+}
+
+func (b *browser) mismatch(selector, pattern string) error {
+	b.t.Helper()
+	if got := b.text(selector); !regexp.MustCompile(pattern).MatchString(got) {
+		return fmt.Errorf("%s shows %q, which does not match %s", selector, got, pattern)
+	}
+	return nil
+}
+
+// expect checks the text of the elements that match.
+func (b *browser) expect(selector, pattern string) {
+	b.t.Helper()
+	if err := b.mismatch(selector, pattern); err != nil {
+		b.t.Error(err)
+	}
+}
+
+// await waits until that text matches.
+func (b *browser) await(selector, pattern string) {
+	b.t.Helper()
+	rig.Eventually(b.t, func() error { return b.mismatch(selector, pattern) })
+}
+
+// refreshUntil is await, but quicker: it has the page refresh as it does when its tab is shown again.
+func (b *browser) refreshUntil(selector, pattern string) {
+	b.t.Helper()
+	rig.Eventually(b.t, func() error {
+		eval[bool](b, `document.dispatchEvent(new Event("visibilitychange"))`)
+		return b.mismatch(selector, pattern)
+	})
 }
 
 func eval[T any](b *browser, expression string) (value T) {

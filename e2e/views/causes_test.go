@@ -48,6 +48,7 @@ func backlog(t *testing.T, k *rig.Kafka, topic string) {
 }
 
 func TestDescribeOnRealKafka(t *testing.T) {
+	t.Parallel()
 	k := rig.StartKafka(t, rig.KafkaOptions{})
 	for _, topic := range []string{"busy", "still", "ledger"} {
 		backlog(t, k, topic)

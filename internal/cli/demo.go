@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -44,15 +45,18 @@ func runDemo(ctx context.Context, e *env) error {
 			Servers:     simulation.Brokers(),
 			Checkpoints: []stores.Location{{Name: "spark", URL: simulation.Checkpoints()}},
 		}},
-		// Short, so that verdicts come within a minute.
-		Window: 15 * time.Second, Interval: time.Second,
+		Window: demo.Window, Interval: time.Second / 2,
 		MaxLookups: given.MaxLookups, Metrics: given.Metrics, Web: given.Web, Burrow: given.Burrow, Origin: given.Origin,
+	}
+	for reader, team := range demo.Teams() {
+		c.Rules = append(c.Rules, config.Rule{Match: regexp.MustCompile("^(spark/)?" + reader + "$"), Labels: map[string]string{"team": team}})
 	}
 	_, _ = fmt.Fprintf(e.stdout, `This is a simulation: the exporter is real, its Kafka cluster and readers are not.
 
   Open http://%s/
 
-Some of its readers are in trouble; the page names each cause within a minute.
+Three readers are late from the start, and three more fail while you watch. Within
+a minute these three call for a page, and billing-cron's waits are known to be usual.
 Metrics are at /metrics. Press Ctrl-C to stop.
 `, ports.Addr())
 	reload := func() (*config.Config, error) { return c, nil }

@@ -25,8 +25,9 @@ import (
 // describer is the describe command with its flags.
 type describer struct {
 	describe.Options
-	cluster, output string
-	timeout         time.Duration
+	exporter describe.Exporter
+	output   string
+	timeout  time.Duration
 }
 
 func describeCommand(app *kingpin.Application) command {
@@ -36,13 +37,21 @@ func describeCommand(app *kingpin.Application) command {
 	flag := func(name, help string) *kingpin.FlagClause { return clause.Flag(name, help).NoEnvar() }
 	d := &describer{}
 	flag("group", "Show only this group or Spark query, with its partitions and owners. Repeatable.").PlaceHolder("NAME").StringsVar(&d.Groups)
-	flag("cluster", "Read only this cluster of the configuration.").PlaceHolder("NAME").StringVar(&d.cluster)
+	flag("cluster", "Read only this cluster of the configuration.").PlaceHolder("NAME").StringVar(&d.Cluster)
+	flag("urgency", "Show only groups of this urgency: page, ticket, unconfirmed or none. Repeatable.").PlaceHolder("page").StringsVar(&d.Urgencies)
+	flag("label", "Show only groups with this extra label. Repeatable.").PlaceHolder("team=payments").StringsVar(&d.Labels)
 	flag("sample", "Look twice, this far apart, for rates, time to catch up and more causes.").PlaceHolder("10s").DurationVar(&d.Sample)
 	flag("watch", "Look again every 2s, or every --sample, until stopped.").BoolVar(&d.Watch)
 	flag("output", "table or json.").Default("table").EnumVar(&d.output, "table", "json")
 	flag("warning", "Exit with 1 if a group's lag is above this number, or its time lag above this time. Repeat it for both.").PlaceHolder("1000|5m").SetValue(&d.Warning)
 	flag("critical", "The same, to exit with 2.").PlaceHolder("10000|30m").SetValue(&d.Critical)
 	flag("timeout", "How long one look may take.").Default(collector.DefaultTimeout.String()).DurationVar(&d.timeout)
+	flag("exporter", "Ask the running exporter at this address instead of Kafka.").PlaceHolder("URL").StringVar(&d.exporter.URL)
+	flag("exporter.username", "The user, if the exporter's port has a password.").PlaceHolder("USER").StringVar(&d.exporter.Username)
+	flag("exporter.password-file", "A file that holds that password.").PlaceHolder("FILE").StringVar(&d.exporter.Password.File)
+	flag("exporter.ca-file", "The certificates to trust for that port, in PEM.").PlaceHolder("FILE").StringVar(&d.exporter.TLS.CAFile)
+	flag("exporter.cert-file", "A client certificate for that port, in PEM.").PlaceHolder("FILE").StringVar(&d.exporter.TLS.CertFile)
+	flag("exporter.key-file", "The key of that certificate, in PEM.").PlaceHolder("FILE").StringVar(&d.exporter.TLS.KeyFile)
 
 	// To a monitoring system, the usual exit code 1 would be a warning about lag.
 	return command{failed: int(describe.Unknown), run: func(ctx context.Context, e *env) error {
@@ -55,15 +64,10 @@ func (d *describer) run(ctx context.Context, e *env) (describe.State, error) {
 	if d.timeout <= 0 {
 		return 0, errors.New("--timeout: give more than 0, such as 30s")
 	}
+	for i, word := range d.Urgencies {
+		d.Urgencies[i] = strings.ToLower(strings.TrimSpace(word))
+	}
 	if err := d.Validate(); err != nil {
-		return 0, err
-	}
-	for i, name := range d.Groups {
-		d.Groups[i] = lag.IDOf(name)
-	}
-	clusters, err := d.open(ctx, e)
-	defer server.CloseClusters(clusters)
-	if err != nil {
 		return 0, err
 	}
 	d.Out, d.JSON = e.stdout, d.output == "json"
@@ -78,6 +82,16 @@ func (d *describer) run(ctx context.Context, e *env) (describe.State, error) {
 	}
 	if _, ok := terminal(e.stderr); ok {
 		d.Progress = e.stderr
+	}
+	if d.exporter != (describe.Exporter{}) {
+		// The exporter may need all of its own time for a collection before it answers.
+		d.exporter.Timeout = d.timeout + collector.DefaultTimeout
+		return describe.RunExporter(ctx, d.exporter, d.Options)
+	}
+	clusters, err := d.open(ctx, e)
+	defer server.CloseClusters(clusters)
+	if err != nil {
+		return 0, err
 	}
 	return describe.Run(ctx, func(ctx context.Context) ([]*lag.Snapshot, error) {
 		return collector.Collect(ctx, clusters, d.timeout), context.Cause(ctx)
@@ -100,7 +114,7 @@ func (d *describer) open(ctx context.Context, e *env) (clusters []*collector.Clu
 		return nil, err
 	}
 	for _, c := range configured {
-		if d.cluster != "" && c.Name != d.cluster {
+		if d.Cluster != "" && c.Name != d.Cluster {
 			continue
 		}
 		if len(d.Groups) > 0 {
@@ -113,15 +127,17 @@ func (d *describer) open(ctx context.Context, e *env) (clusters []*collector.Clu
 		clusters = append(clusters, cluster)
 	}
 	if len(clusters) == 0 {
-		return nil, fmt.Errorf("--cluster: the configuration has no cluster named %q", d.cluster)
+		return nil, fmt.Errorf("--cluster: the configuration has no cluster named %q", d.Cluster)
 	}
 	return clusters, nil
 }
 
-// narrow makes a cluster read only the groups and queries of the given ids.
-func narrow(c *server.Cluster, given []string) {
-	ids := slices.Clone(given)
-	for _, id := range given {
+// narrow makes a cluster read only the groups and queries of the given names.
+func narrow(c *server.Cluster, names []string) {
+	var ids []string
+	for _, name := range names {
+		id := lag.IDOf(name)
+		ids = append(ids, id)
 		// A query gets its prefix only if a group has the same id, so that group is read too.
 		if query, ok := collector.CutPrefix(lag.Spark, id); ok {
 			ids = append(ids, query)

@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/crypto/bcrypt"
 
 	"lag_exporter/internal/server"
+	"lag_exporter/internal/testauth"
 	"lag_exporter/internal/testcluster"
 	"lag_exporter/sparkcheckpoint/stores"
 )
@@ -44,7 +46,8 @@ func TestDescribeFindsGroupsAndQueriesAndSetsTheExitCode(t *testing.T) {
 		code int
 		want string
 	}{
-		{"", 0, `CAUSE\nWARN billing Empty 0 60 1h(19|20|21)m No live consumers\n`},
+		{"", 0, `CAUSE\nWARN ≥ticket billing Empty 0 60 1h(19|20|21)m No live consumers\n`},
+		{"--urgency=Page", 0, `^No group matches`},
 		{"--group=billing", 0, `\nbilling orders 0 40 100 60 1h\d+m WARN time_unchecked\nbilling orders 1 100 100 0 0s OK -\n`},
 		{`--group="\xff"`, 0, `orders 0 99 100 1 `},
 		{"--group=lake", 0, `^lake Spark query`},
@@ -106,13 +109,43 @@ func TestDescribeReadsEachClusterOfAFile(t *testing.T) {
 	}
 }
 
+func TestDescribeReadsAnExporterThroughTLSAndAPassword(t *testing.T) {
+	_, server := billingCluster(t)
+	ca := testauth.NewCA(t)
+	port, client, trusted := ca.Issue("exporter"), ca.Issue("client"), testauth.File(t, ca.CertPEM)
+	hash, _ := bcrypt.GenerateFromPassword([]byte("dummy"), bcrypt.MinCost)
+	p := startProgram(t, nil, server, "--web.config.file="+testauth.File(t, fmt.Sprintf(
+		"tls_server_config: {cert_file: %s, key_file: %s, client_auth_type: RequireAndVerifyClientCert, client_ca_file: %s}\nbasic_auth_users: {admin: %q}",
+		testauth.File(t, port.CertPEM), testauth.File(t, port.KeyPEM), trusted, hash)))
+	secure := strings.Replace(p.url, "http:", "https:", 1)
+	for _, test := range []struct {
+		address, trusted, password string
+		code                       int
+		want                       string
+	}{
+		{secure, trusted, "\ufeffdummy\r\n", 0, "ticket billing"},
+		{secure, trusted, "dummy2", 3, "401 Unauthorized"},
+		{secure, testauth.File(t, testauth.NewCA(t).CertPEM), "dummy", 3, "unknown authority"},
+		{p.url, trusted, "dummy", 3, "begin the address with https://"},
+	} {
+		got, code := described(t, "--exporter="+test.address, "--exporter.ca-file="+test.trusted,
+			"--exporter.cert-file="+testauth.File(t, client.CertPEM), "--exporter.key-file="+testauth.File(t, client.KeyPEM),
+			"--exporter.username=admin", "--exporter.password-file="+testauth.File(t, test.password))
+		if code != test.code || !strings.Contains(got, test.want) || strings.Contains(got, "dummy") {
+			t.Errorf("exit %d, want %d and %q:\n%s", code, test.code, test.want, got)
+		}
+	}
+	p.terminate()
+}
+
 func TestBadArgumentsToDescribeAreUnknownToNagios(t *testing.T) {
 	for _, args := range []string{
 		"--no-such-flag", "--warning=many", "--warning=2 --critical=1", "--watch --critical=1", "--sample=1ms", "--timeout=0s",
+		"--urgency=high", "--label=team", "--urgency=page --warning=1", "--exporter.username=admin", "--exporter=127.0.0.1:1",
 		"--output=xml", "--cluster=nowhere", "--group.filter=[", "--config.file=no-such-file",
 	} {
 		got, code := described(t, append(strings.Fields(args), "--kafka.server=127.0.0.1:1")...)
-		if name := regexp.MustCompile(`^[^= ]+`).FindString(args); code != 3 || strings.Count(got, "\n") != 1 || !strings.Contains(got, name) {
+		if name := regexp.MustCompile(`^[^= ]+`).FindString(args); code != 3 || strings.Count(got, "\n") != 1 || !strings.Contains(got, strings.TrimSuffix(name, ".username")) {
 			t.Errorf("%s: exit %d: %s", args, code, got)
 		}
 	}

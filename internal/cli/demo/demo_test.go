@@ -74,16 +74,17 @@ func TestEachReaderShowsItsTrouble(t *testing.T) {
 	t.Parallel()
 	// One letter a partition, sorted: keeps up (k), moves but is slow (s), unmoved (u).
 	want := map[string]string{
-		"order-service": "kkk", "search-indexer": "kk", "fraud-scoring": "ssssss",
+		"order-service": "kkk", "search-indexer": "kk", "fraud-scoring": "ssssss", "billing-cron": "kk",
 		"email-sender": "uu", "inventory-sync": "kku", "session-tracker": "kkks",
 		"audit-archiver": "u", "clickstream-to-lake": "kkk", "revenue-rollup": "uu",
 	}
 	d, advance := play(t, time.Now())
+	advance(int(onset / tick))
 	var before []simcluster.Offsets
 	for _, s := range scenarios {
 		before = append(before, positions(t, d, s))
 	}
-	advance(15)
+	advance(29) // and the job has just run
 	for i, s := range scenarios {
 		var letters []byte
 		for p, position := range positions(t, d, s) {
@@ -91,8 +92,8 @@ func TestEachReaderShowsItsTrouble(t *testing.T) {
 			switch {
 			case ticksBehind < 6:
 				letters = append(letters, 'k')
-			case ticksBehind < 120:
-				t.Errorf("%s is %d ticks behind in partition %d, want a backlog from before the start", s.reader, ticksBehind, p)
+			case ticksBehind < int64(Window/tick):
+				t.Errorf("%s is %d ticks behind in partition %d, which is not late", s.reader, ticksBehind, p)
 			case position > before[i][p]:
 				letters = append(letters, 's')
 			default:
@@ -103,7 +104,7 @@ func TestEachReaderShowsItsTrouble(t *testing.T) {
 		if string(letters) != want[s.reader] {
 			t.Errorf("%s: partitions are %q, want %q", s.reader, letters, want[s.reader])
 		}
-		if g := d.cluster.Fake.GroupInfo(s.reader); !s.spark && len(g.Members) != s.members {
+		if g := d.cluster.Fake.GroupInfo(s.reader); s.trouble != stops && !s.spark && len(g.Members) != s.members {
 			t.Errorf("%s has %d members, want %d", s.reader, len(g.Members), s.members)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -16,43 +15,66 @@ import (
 
 const (
 	defaultRetention = 3 * time.Hour
-	leadIn           = 2 * time.Minute // of healthy traffic, before the trouble of a scenario began
+	leadIn           = 2 * time.Minute // of healthy traffic, before the start or before an earlier trouble
 	plenty           = 1000            // a capacity above every rate
+
+	// Window is the exporter's window in the demo. It is short, so that verdicts come within a minute.
+	Window = 10 * time.Second
+	// onset is how long after the start trouble begins. By then the exporter has seen each
+	// steady reader on time for a window, without which it would not page.
+	onset = 16 * time.Second
 )
 
-// scenario is one topic and its reader. A reader falls behind in a partition
-// whose rate is above its capacity.
+// trouble is what goes wrong with a reader.
+type trouble int
+
+const (
+	noTrouble   trouble = iota
+	slowsDown           // it reads only so many records of a partition in a tick
+	stops               // its members leave, or its query ends
+	memberHangs         // its last member reads nothing
+)
+
+// scenario is one topic and its reader.
 type scenario struct {
-	reader    string
-	topic     string
-	rates     []int64       // records written to each partition in a tick
-	capacity  int64         // records read from a partition in a tick
-	since     time.Duration // how long before the start the trouble began
-	retention time.Duration // defaultRetention if zero
+	reader, team string
+	topic        string
+	rates        []int64       // records written to each partition in a tick
+	retention    time.Duration // defaultRetention if zero
 
 	spark   bool
 	members int
 	kip848  bool
-	stuck   bool // the last member reads nothing
+	every   time.Duration // it is a scheduled job, which reads all that waits this often
+
+	trouble  trouble
+	capacity int64         // once it slows down
+	since    time.Duration // how long before the start the trouble began; if zero, it begins at the onset
 }
 
 var scenarios = []scenario{
-	// Healthy, with either group protocol.
-	{reader: "order-service", topic: "orders", rates: []int64{12, 12, 12}, capacity: plenty, members: 3},
-	{reader: "search-indexer", topic: "catalog-updates", rates: []int64{6, 6}, capacity: plenty, members: 2, kip848: true},
-	// Too few consumers.
-	{reader: "fraud-scoring", topic: "payments", rates: []int64{10, 10, 10, 10, 10, 10}, capacity: 6, members: 2, since: 10 * time.Minute},
-	// No consumers.
-	{reader: "email-sender", topic: "notifications", rates: []int64{5, 5}, since: 40 * time.Minute},
-	// One stuck member.
-	{reader: "inventory-sync", topic: "stock-changes", rates: []int64{8, 8, 8}, capacity: plenty, members: 3, stuck: true, since: 12 * time.Minute},
-	// One hot partition.
-	{reader: "session-tracker", topic: "user-activity", rates: []int64{5, 5, 50, 5}, capacity: 20, members: 4, since: 5 * time.Minute},
-	// Data about to expire.
-	{reader: "audit-archiver", topic: "audit-log", rates: []int64{5}, since: 27 * time.Minute, retention: 30 * time.Minute},
-	// A Spark query that runs, and one that has stopped.
-	{reader: "clickstream-to-lake", topic: "clicks", rates: []int64{15, 15, 15}, capacity: plenty, spark: true},
-	{reader: "revenue-rollup", topic: "invoices", rates: []int64{5, 5}, since: 25 * time.Minute, spark: true},
+	// Fine: with either group protocol, a job that waits longer than the window, and a Spark query.
+	{reader: "order-service", team: "checkout", topic: "orders", rates: []int64{12, 12, 12}, members: 3},
+	{reader: "search-indexer", team: "catalog", topic: "catalog-updates", rates: []int64{6, 6}, members: 2, kip848: true},
+	{reader: "billing-cron", team: "checkout", topic: "charges", rates: []int64{20, 20}, every: 15 * time.Second},
+	{reader: "clickstream-to-lake", team: "analytics", topic: "clicks", rates: []int64{15, 15, 15}, spark: true},
+	// These fail while the exporter watches, which makes a page.
+	{reader: "fraud-scoring", team: "checkout", topic: "payments", rates: []int64{10, 10, 10, 10, 10, 10}, members: 2, trouble: slowsDown, capacity: 4},
+	{reader: "email-sender", team: "checkout", topic: "notifications", rates: []int64{5, 5}, members: 1, trouble: stops},
+	{reader: "inventory-sync", team: "catalog", topic: "stock-changes", rates: []int64{8, 8, 8}, members: 3, trouble: memberHangs},
+	// These were late before it started, which makes a ticket: a hot partition, data about to expire, and a query that has ended.
+	{reader: "session-tracker", team: "analytics", topic: "user-activity", rates: []int64{5, 5, 50, 5}, members: 4, trouble: slowsDown, capacity: 20, since: 5 * time.Minute},
+	{reader: "audit-archiver", team: "analytics", topic: "audit-log", rates: []int64{5}, retention: 30 * time.Minute, trouble: stops, since: 27 * time.Minute},
+	{reader: "revenue-rollup", team: "analytics", topic: "invoices", rates: []int64{5, 5}, spark: true, trouble: stops, since: 25 * time.Minute},
+}
+
+// Teams returns the team that owns each reader. A Spark query is named by its folder.
+func Teams() map[string]string {
+	teams := map[string]string{}
+	for _, s := range scenarios {
+		teams[s.reader] = s.team
+	}
+	return teams
 }
 
 // stream is a running scenario.
@@ -62,7 +84,11 @@ type stream struct {
 	cluster *simcluster.Cluster
 	random  *rand.Rand
 	read    func(ctx context.Context, now time.Time) error // advances the reader by one tick
+	played  time.Duration                                  // since the start, in whole ticks
 }
+
+// suffers reports whether the reader has that trouble by now.
+func (s *stream) suffers(t trouble) bool { return s.trouble == t && (s.since > 0 || s.played >= onset) }
 
 // newStream sets up the scenario of the given index as it stands at the time now.
 func (d *Demo) newStream(ctx context.Context, index int, now time.Time) (*stream, error) {
@@ -83,10 +109,10 @@ func (d *Demo) newStream(ctx context.Context, index int, now time.Time) (*stream
 	return s, err
 }
 
-// step lets the reader go first, so that a healthy one has a small, steady lag.
 func (s *stream) step(ctx context.Context, now time.Time) error {
-	err := s.read(ctx, now)
-	return cmp.Or(s.produce(ctx, now, tick, 0.9+0.2*s.random.Float64()), err)
+	s.played += tick
+	err := s.produce(ctx, now, tick, 0.9+0.2*s.random.Float64())
+	return cmp.Or(s.read(ctx, now), err)
 }
 
 // produce writes the records of the span that ends at now, at load times the usual rates.
@@ -107,46 +133,4 @@ func (s *stream) partitions(yield func(partition int32, rate int64) bool) {
 			return
 		}
 	}
-}
-
-// startGroup joins the members, commits where the past has left them, and
-// returns the function that advances them by one tick.
-func (s *stream) startGroup(ctx context.Context, subnet int) (func(context.Context, time.Time) error, error) {
-	commit := func(ctx context.Context, topic string, offsets simcluster.Offsets) error {
-		return s.cluster.Commit(ctx, s.reader, topic, offsets)
-	}
-	var stuck []int32
-	for i := range s.members {
-		member, err := s.cluster.Join(ctx, simcluster.MemberConfig{
-			Group: s.reader, Topics: []string{s.topic}, KIP848: s.kip848, Heartbeat: heartbeat,
-			ClientID: fmt.Sprintf("%s-%d", s.reader, i+1), Host: fmt.Sprintf("10.0.%d.%d", subnet, 11+i),
-		})
-		if err != nil {
-			return nil, err
-		}
-		commit = member.Commit
-		if s.stuck {
-			stuck = member.Assigned(s.topic)
-		}
-	}
-
-	positions := simcluster.Offsets{}
-	for partition, rate := range s.partitions {
-		positions[partition] = rate * int64(leadIn/tick)
-		if !slices.Contains(stuck, partition) {
-			positions[partition] += min(rate, s.capacity) * int64(s.since/tick)
-		}
-	}
-	read := func(ctx context.Context, _ time.Time) error {
-		if s.members == 0 {
-			return nil
-		}
-		for _, log := range s.cluster.Fake.PartitionInfos(s.topic) {
-			if p := log.Partition; !slices.Contains(stuck, p) {
-				positions[p] = min(max(positions[p], log.LogStartOffset)+s.capacity, log.HighWatermark)
-			}
-		}
-		return commit(ctx, s.topic, positions)
-	}
-	return read, commit(ctx, s.topic, positions)
 }

@@ -26,7 +26,7 @@ type query struct {
 }
 
 // startQuery writes the batches of the lead-in and returns the function that advances the query.
-// A query without capacity stopped when the lead-in ended.
+// A query that has stopped did so when the lead-in ended.
 func (s *stream) startQuery(dir string, now time.Time) (func(context.Context, time.Time) error, error) {
 	q := &query{dir: dir, topic: s.topic}
 	began := now.Add(-s.since - leadIn)
@@ -49,13 +49,13 @@ func (s *stream) startQuery(dir string, now time.Time) (func(context.Context, ti
 	return func(_ context.Context, now time.Time) error {
 		defer func() { phase = (phase + tick) % trigger }()
 		switch {
-		case s.capacity > 0 && phase == 0:
+		case !s.suffers(stops) && phase == 0:
 			ends := simcluster.Offsets{}
 			for _, log := range s.cluster.Fake.PartitionInfos(s.topic) {
 				ends[log.Partition] = log.HighWatermark
 			}
 			return q.plan(ends, now)
-		case s.capacity > 0 && phase == tick:
+		case !s.suffers(stops) && phase == tick:
 			return q.commit(now)
 		}
 		return nil

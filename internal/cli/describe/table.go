@@ -14,13 +14,14 @@ import (
 type style string
 
 const (
-	plain style = ""
-	bold  style = "1"
-	faint style = "2"
-	red   style = "1;31"
+	plain  style = ""
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "1;31"
+	green  style = "32"
+	yellow style = "1;33"
+	violet style = "1;35"
 )
-
-var verdictStyles = [...]style{view.OK: "32", view.Unjudged: faint, view.Warn: "1;33", view.Unreadable: "1;35", view.Error: red}
 
 // printer builds the text output. All that it is given passes through paint.
 type printer struct {

@@ -8,174 +8,137 @@ import (
 	"strings"
 	"time"
 
+	"lag_exporter/internal/output/report"
 	"lag_exporter/internal/output/view"
 	"lag_exporter/lag"
-	"lag_exporter/lag/words"
 )
 
-func (o *Options) text(r *report) []byte {
+func (o *Options) text(r *report.Report) []byte {
 	p := &printer{colour: o.Colour}
 	p.width, _ = o.screen()
-	for _, problem := range r.problems {
+	for _, problem := range r.Problems {
 		p.line(red, problem)
 	}
+	filtered := len(o.Filter.Query()) > 0
+	if len(r.Problems) == 0 && r.State == report.Incomplete && filtered { // the group may be left out
+		p.line(red, r.Reason)
+	}
 	switch {
-	case len(o.Groups) > 0:
-		for _, row := range r.rows {
-			o.group(p, row)
+	case len(r.Groups) > 0 && len(o.Groups) > 0:
+		for i := range r.Groups {
+			p.group(&r.Groups[i], r.Time)
 		}
-	case len(r.rows) > 0:
-		o.overview(p, r.rows)
-	case len(r.problems) == 0:
+	case len(r.Groups) > 0:
+		p.overview(r.Groups)
+	case len(r.Problems) > 0:
+	case filtered:
+		p.line(plain, "No group matches.")
+	default:
 		p.line(plain, "No groups or Spark queries are visible. lag_exporter check says whether a permission is missing.")
 	}
-	o.footnotes(p, r.rows)
 	if !o.checking() {
+		o.footnotes(p, r.Groups)
 		return p.Bytes()
 	}
 	// To Nagios, whatever follows a bar on any line is performance data.
 	noBars := strings.NewReplacer("|", `\x7c`).Replace
-	return fmt.Appendf(nil, "LAG %s - %s | %s\n%s", r.state, noBars(view.Text(r.reason)), o.performance(r), noBars(p.String()))
+	state, reason := o.judge(r)
+	return fmt.Appendf(nil, "LAG %s - %s | %s\n%s", state, noBars(view.Text(reason)), o.performance(r), noBars(p.String()))
 }
 
-// measuring reports whether the looks are far enough apart for rates.
-func (o *Options) measuring() bool { return o.Sample > 0 || o.Watch }
+var overviewColumns = []column{
+	{name: "STATUS"}, {name: "URGENCY"}, {name: "CLUSTER", optional: true}, {name: "GROUP"}, {name: "STATE", spare: true},
+	{name: "MEMBERS", number: true, spare: true}, {name: "LAG", number: true}, {name: "EXPIRED", number: true, optional: true},
+	{name: "TIME-LAG", number: true}, {name: "LIMIT", number: true, optional: true}, {name: "USUAL", number: true, optional: true, spare: true},
+	{name: "PRODUCED", number: true, optional: true, spare: true}, {name: "CONSUMED", number: true, optional: true, spare: true},
+	{name: "CATCH-UP", number: true, optional: true, spare: true}, {name: "LIKELY-CAUSE", optional: true},
+}
 
-func (o *Options) overview(p *printer, rows []*view.Row) {
-	columns := []column{
-		{name: "STATUS"}, {name: "CLUSTER", optional: true}, {name: "GROUP"}, {name: "STATE", spare: true},
-		{name: "MEMBERS", number: true, spare: true}, {name: "LAG", number: true}, {name: "TIME-LAG", number: true},
-		{name: "PRODUCED", number: true, optional: true}, {name: "CONSUMED", number: true, optional: true},
-		{name: "CATCH-UP", number: true, optional: true}, {name: "LIKELY-CAUSE", optional: true},
-	}
-	cells := make([][]cell, len(rows))
-	for i, r := range rows {
-		pace, catchUp := o.pace(r)
-		state := r.State
-		if r.Kind != lag.Consumer {
-			state = string(r.Kind) + ":" + state
+func (p *printer) overview(groups []report.Group) {
+	cells := make([][]cell, len(groups))
+	for i := range groups {
+		g := &groups[i]
+		state, expired := g.State, cell{text: view.None}
+		if g.Kind != lag.Consumer {
+			state = string(g.Kind) + ":" + state
+		}
+		if g.Expired > 0 {
+			expired = cell{strconv.FormatInt(g.Expired, 10), red}
+		}
+		var summaries []string
+		for _, f := range g.Findings {
+			summaries = append(summaries, f.Summary)
 		}
 		cells[i] = []cell{
-			{r.Verdict.String(), verdictStyles[r.Verdict]}, {text: r.Cluster}, {text: r.Name}, {text: state},
-			number(int64(r.Members)), number(r.Lag), duration(r.TimeLag, r.Undated),
-			rate(pace.Produced), rate(pace.Consumed), duration(catchUp, false), {text: r.Causes()},
+			status(g.Status), urgency(g.Judgement), {text: g.Cluster}, {text: g.Name}, {text: state},
+			number(g.Members), word(g.Behind().LagText()), expired,
+			word(g.Behind().TimeLagText()), duration(g.Limit), duration(g.Usual),
+			rate(g.Produced), rate(g.Consumed), duration(g.CatchUp), {text: view.Causes(summaries)},
 		}
 	}
 	p.gap()
-	p.table(columns, cells)
+	p.table(overviewColumns, cells)
 }
 
-func (o *Options) pace(r *view.Row) (view.Pace, time.Duration) {
-	if !o.measuring() {
-		return view.Pace{Produced: lag.Unknown, Consumed: lag.Unknown}, lag.Unknown
-	}
-	return r.Pace(), r.CatchUp()
-}
-
-func (o *Options) group(p *printer, r *view.Row) {
-	p.gap()
-	fmt.Fprintf(p, "%s  %s\n", p.paint(bold, qualified(r)), p.paint(faint, r.About()))
-	fact := func(name string, s style, text string) {
-		fmt.Fprintf(p, "  %s %s\n", p.paint(faint, fmt.Sprintf("%-11s", name)), p.paint(s, text))
-	}
-	if r.Verdict == view.Unjudged {
-		fact("Status", plain, "not judged yet")
-	} else {
-		fact("Status", verdictStyles[r.Verdict], r.Verdict.String())
-	}
-	fact("Lag", plain, view.Count(r.Lag))
-	fact("Time lag", plain, view.Duration(r.TimeLag, r.Undated))
-	if pace, catchUp := o.pace(r); pace.Produced != lag.Unknown {
-		fact("Produced", plain, view.Rate(pace.Produced))
-		fact("Consumed", plain, view.Rate(pace.Consumed))
-		if catchUp != lag.Unknown {
-			fact("Catches up", plain, "in "+words.Brief(catchUp))
-		}
-	}
-	if q := r.Query; q != nil {
-		fact("Checkpoint", plain, q.Location)
-		fact("Planned", plain, r.Batch(q.Planned, q.PlannedAt))
-		fact("Committed", plain, r.Batch(q.Committed, q.CommittedAt))
-	}
-	for _, f := range r.Findings {
-		p.gap()
-		fact("Cause", bold, f.Summary)
-		if len(r.Topics) > 1 {
-			fact("Topic", plain, f.Topic)
-		}
-		fact("Evidence", plain, f.Evidence)
-		fact("Next step", plain, f.Next)
-	}
-	if len(r.Topics) > 0 {
-		p.gap()
-		p.table(partitionColumns, partitionCells(r))
-	}
-}
-
-// Kafka's own names, and up to LAG its order too, so that scripts carry over.
-var partitionColumns = []column{
-	{name: "GROUP", spare: true}, {name: "TOPIC"}, {name: "PARTITION", number: true}, {name: "CURRENT-OFFSET", number: true},
-	{name: "LOG-END-OFFSET", number: true}, {name: "LAG", number: true}, {name: "TIME-LAG", number: true}, {name: "STATUS"},
-	{name: "HOST", optional: true}, {name: "CLIENT-ID", optional: true}, {name: "CONSUMER-ID", optional: true, spare: true},
-	{name: "CONDITIONS", optional: true},
-}
-
-func partitionCells(r *view.Row) [][]cell {
-	var cells [][]cell
-	for i := range r.Topics {
-		t := &r.Topics[i]
-		for j := range t.Partitions {
-			p := &t.Partitions[j]
-			status, owner := p.Status, cmp.Or(r.Owner(p), &lag.Member{})
-			cells = append(cells, []cell{
-				{text: r.Name}, {text: t.Name}, number(int64(p.ID)), number(p.Offset), number(p.End), number(p.Lag),
-				duration(p.TimeLag, false), {view.Status(status), verdictStyles[view.VerdictOf(lag.Verdict{Status: status})]},
-				{text: cmp.Or(owner.Host, view.None)}, {text: cmp.Or(owner.ClientID, view.None)}, {cmp.Or(owner.ID, view.None), faint},
-				{text: cmp.Or(p.Conditions.String(), view.None)},
-			})
-		}
-	}
-	return cells
-}
-
-func (o *Options) footnotes(p *printer, rows []*view.Row) {
+func (o *Options) footnotes(p *printer, groups []report.Group) {
 	var notes []string
-	if slices.ContainsFunc(rows, func(r *view.Row) bool { return r.Verdict == view.Unjudged }) {
-		note := `A status of "-" is not judged yet: that takes some minutes`
-		if !o.Watch {
-			note += " of --watch"
-		}
-		notes = append(notes, note+".")
-	}
-	if slices.ContainsFunc(rows, func(r *view.Row) bool { return len(r.Findings) > 0 }) {
-		if len(o.Groups) == 0 {
-			notes = append(notes, "--group=NAME gives the evidence and the next step.")
-		}
-		if !o.measuring() {
-			notes = append(notes, "--sample=10s measures rates, which name more causes.")
+	note := func(text string, applies func(g report.Group) bool) {
+		if slices.ContainsFunc(groups, applies) {
+			notes = append(notes, text)
 		}
 	}
-	if len(notes) > 0 && !o.checking() {
+	note(`A status of "-" is not judged yet.`, func(g report.Group) bool { return g.Status == nil })
+	note(`An urgency of "-" or "≥ticket" is unconfirmed: the group cannot be read, or has not been seen on time.`,
+		func(g report.Group) bool { return g.Unconfirmed })
+	troubled := func(g report.Group) bool { return len(g.Findings) > 0 }
+	if len(o.Groups) == 0 {
+		note("--group=NAME gives the evidence and the next step.", troubled)
+	}
+	if !o.measuring() {
+		note("--sample=10s measures rates, which name more causes.", troubled)
+	}
+	if !o.remote {
+		note("--exporter=URL shows the verdicts of a running exporter, which knows each group's usual wait.", troubled)
+	}
+	if len(notes) > 0 {
 		p.gap()
-		for _, note := range notes {
-			p.line(faint, note)
-		}
+	}
+	for _, text := range notes {
+		p.line(faint, text)
 	}
 }
 
-// A number or a duration in a table is one plain word, for awk and sort.
+var styles = map[string]style{
+	view.None: faint, "OK": green, "WARN": yellow, "UNKNOWN": violet, "ERR": red, "STOP": red, "STALL": red, "REWIND": red,
+	"ticket": yellow, "page": red,
+}
 
-func number(n int64) cell {
-	if n < 0 {
-		return cell{text: view.None}
+func status(s *string) cell {
+	text := *cmp.Or(s, new(view.None))
+	return cell{text, styles[text]}
+}
+
+func urgency(j report.Judgement) cell {
+	if j.Urgency == nil {
+		return cell{view.None, faint}
 	}
-	return cell{text: strconv.FormatInt(n, 10)}
+	c := cell{j.Urgency.String(), styles[j.Urgency.String()]}
+	if j.Unconfirmed {
+		c.text = view.AtLeast + c.text
+	}
+	return c
 }
 
-func duration(d time.Duration, atLeast bool) cell {
-	return cell{text: strings.ReplaceAll(view.Duration(d, atLeast), " ", "")}
-}
+// word makes a number or a duration one plain word, for awk and sort.
+func word(text string) cell { return cell{text: separators.Replace(text)} }
 
-func rate(perSecond float64) cell {
-	return cell{text: strings.ReplaceAll(view.Rate(perSecond), ",", "")}
-}
+var separators = strings.NewReplacer(" ", "", ",", "")
+
+func number[T int | int64](n *T) cell { return word(view.Count(int64(report.Number(n)))) }
+
+func duration(s *report.Seconds) cell { return word(view.Duration(s.Duration())) }
+
+func rate(perSecond *float64) cell { return word(view.Rate(report.Number(perSecond))) }
+
+// clock writes a moment in the zone of the terminal.
+func clock(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/xhit/go-str2duration/v2"
 
-	"lag_exporter/internal/output/view"
+	"lag_exporter/internal/output/report"
 	"lag_exporter/lag"
 	"lag_exporter/lag/words"
 )
@@ -58,18 +58,12 @@ func (t *Threshold) IsCumulative() bool { return true }
 
 // exceededBy says how the group is above t, or is empty. What is known of a
 // group that is read in part can be enough.
-func (t *Threshold) exceededBy(r *view.Row) string {
-	var atLeast int64
-	for i := range r.Topics {
-		for _, p := range r.Topics[i].Partitions {
-			atLeast += max(p.Lag, 0)
-		}
-	}
-	switch {
-	case t.Lag != nil && atLeast > *t.Lag:
-		return fmt.Sprintf("has a lag of %d, above %d", atLeast, *t.Lag)
-	case t.TimeLag != nil && r.TimeLag > *t.TimeLag:
-		return fmt.Sprintf("is %s behind, above %s", words.Brief(r.TimeLag), words.Brief(*t.TimeLag))
+func (t *Threshold) exceededBy(g *report.Group) string {
+	switch timeLag := g.TimeLag.Duration(); {
+	case t.Lag != nil && g.KnownLag > *t.Lag:
+		return fmt.Sprintf("has a lag of %d, above %d", g.KnownLag, *t.Lag)
+	case t.TimeLag != nil && timeLag > *t.TimeLag:
+		return fmt.Sprintf("is %s behind, above %s", words.Brief(timeLag), words.Brief(*t.TimeLag))
 	}
 	return ""
 }
@@ -82,8 +76,13 @@ func (o *Options) Validate() error {
 		return errors.New("--sample: give at least 1s")
 	case o.Watch && o.checking():
 		return errors.New("--watch: it never ends with an exit code, so leave out --warning and --critical")
+	case len(o.Urgencies) > 0 && o.checking():
+		return errors.New("--urgency: it would hide groups from --warning and --critical; leave out one or the other")
 	case w.Lag != nil && c.Lag != nil && *w.Lag > *c.Lag, w.TimeLag != nil && c.TimeLag != nil && *w.TimeLag > *c.TimeLag:
 		return errors.New("--warning: it is above --critical; swap the two")
+	}
+	if err := o.Filter.Validate(); err != nil {
+		return fmt.Errorf("--%w", err)
 	}
 	return nil
 }
@@ -92,76 +91,71 @@ func (o *Options) checking() bool { return o.Warning != Threshold{} || o.Critica
 
 // judge returns the state and its reason. As in other plugins, a threshold that
 // is known to be exceeded outranks what is not known.
-func (o *Options) judge(r *report) (State, string) {
-	if reason := firstOf(r.rows, o.Critical.exceededBy); reason != "" {
+func (o *Options) judge(r *report.Report) (State, string) {
+	if reason := firstOf(r.Groups, o.Critical.exceededBy); reason != "" {
 		return Critical, reason
 	}
-	if reason := firstOf(r.rows, o.Warning.exceededBy); reason != "" {
+	if reason := firstOf(r.Groups, o.Warning.exceededBy); reason != "" {
 		return Warning, reason
 	}
-	if len(r.problems) > 0 {
-		return Unknown, r.problems[0]
+	if r.State != report.Complete {
+		return Unknown, r.Reason
 	}
-	if reason := firstOf(r.rows, o.doubt); reason != "" {
+	if reason := firstOf(r.Groups, o.doubt); reason != "" {
 		return Unknown, reason
 	}
 	// Kafka hides the groups that a user may not describe.
-	if o.checking() && !slices.ContainsFunc(r.rows, func(row *view.Row) bool { return row.Lag != lag.Unknown }) {
+	if o.checking() && !slices.ContainsFunc(r.Groups, func(g report.Group) bool { return g.Lag != nil }) {
 		return Unknown, "no group with a position is visible"
 	}
-	return OK, words.Plural(len(r.rows), "group") + " within the thresholds"
+	return OK, words.Plural(len(r.Groups), "group") + " within the thresholds"
 }
 
-// doubt says why the group is not known to be within the thresholds, or is empty.
-func (o *Options) doubt(r *view.Row) string {
+// doubt says why a group that could be read is not known to be within the thresholds, or is empty.
+func (o *Options) doubt(g *report.Group) string {
 	switch {
-	case r.Err != nil:
-		return "cannot be read: " + r.Err.Error()
-	case r.Incomplete:
-		return "has partitions whose log end cannot be read"
-	case r.Lag == lag.Unknown && o.checking() && len(o.Groups) > 0:
+	case g.Lag == nil && o.checking() && (len(o.Groups) > 0 || holdsUncounted(g)):
 		return "has no position yet"
-	case r.Undated && cmp.Or(o.Warning.TimeLag, o.Critical.TimeLag) != nil:
+	case g.LagAtLeast && cmp.Or(o.Warning.Lag, o.Critical.Lag) != nil:
+		return "has a lag that is not known in full"
+	case undated(g) && cmp.Or(o.Warning.TimeLag, o.Critical.TimeLag) != nil:
 		return "has a time lag that is not known"
 	}
 	return ""
 }
 
-// firstOf returns what say says of the worst group, and how many more it speaks of.
-func firstOf(rows []*view.Row, say func(*view.Row) string) string {
-	first, more := "", 0
-	for _, r := range rows {
-		if text := say(r); text != "" && first == "" {
-			first = qualified(r) + " " + text
-		} else if text != "" {
-			more++
-		}
-	}
-	if more > 0 {
-		return fmt.Sprintf("%s (and %d more)", first, more)
-	}
-	return first
+func holdsUncounted(g *report.Group) bool {
+	return slices.ContainsFunc(g.Topics, func(t report.Topic) bool { return slices.Contains(t.Conditions, lag.UncountedRecords.String()) })
 }
 
-func qualified(r *view.Row) string {
-	if r.Cluster == "" {
-		return r.Name
+// undated reports whether a record may have waited longer than the group's time lag says.
+func undated(g *report.Group) bool { return g.TimeLagAtLeast || g.TimeLag == nil && g.Lag != nil }
+
+// firstOf returns what say says of the worst group, and how many more it speaks of.
+func firstOf(groups []report.Group, say func(*report.Group) string) string {
+	var reasons []string
+	for i := range groups {
+		if g, text := &groups[i], say(&groups[i]); text != "" {
+			reasons = append(reasons, report.Qualified(g.Name, g.Cluster)+" "+text)
+		}
 	}
-	return r.Name + " on " + r.Cluster
+	return report.FirstOf(reasons)
 }
 
 // performance returns Nagios performance data: the largest lag and time lag of a group.
-func (o *Options) performance(r *report) string {
-	most, longest, known, dated := int64(lag.Unknown), time.Duration(lag.Unknown), len(r.problems) == 0, true
-	for _, row := range r.rows {
-		most, longest = max(most, row.Lag), max(longest, row.TimeLag)
-		known, dated = known && !row.Incomplete, dated && !row.Undated
+func (o *Options) performance(r *report.Report) string {
+	most, longest := int64(lag.Unknown), time.Duration(lag.Unknown)
+	counted, dated := r.State == report.Complete, r.State == report.Complete
+	for i := range r.Groups {
+		g := &r.Groups[i]
+		most, longest = max(most, report.Number(g.Lag)), max(longest, g.TimeLag.Duration())
+		counted, dated = counted && !g.LagAtLeast, dated && !undated(g)
 	}
 	lagValue, timeValue := "U", "U"
-	if known && most != lag.Unknown {
+	if counted && most != lag.Unknown {
 		lagValue = fmt.Sprint(most)
 	}
-	if known && dated && longest != lag.Unknown {
+	if dated && longest != lag.Unknown {
 		timeValue = fmt.Sprintf("%.0fs", longest.Seconds())
 	}
 	warnLag, warnTime := o.Warning.limits()

@@ -33,7 +33,7 @@ func TestStateIsOKOnlyForWhatWasRead(t *testing.T) {
 		"by time":               {"slow", "1 1m", "20000 9m", nil, "CRITICAL - slow is 10m behind, above 9m |"},
 		"beside the unreadable": {"", "", "0", nil, "CRITICAL - stopped has a lag of 24000, above 0 (and 1 more) | lag=U;"},
 		"an unreadable group":   {"", "", "1d", nil, "UNKNOWN - denied cannot be read: no access"},
-		"no such group":         {"nobody", "", "1", nil, `UNKNOWN - No group or Spark query is named "nobody"`},
+		"no such group":         {"nobody", "", "1", nil, `UNKNOWN - No group or Spark query named "nobody" is visible`},
 		"no group at all":       {"", "", "1", func(s *lag.Snapshot) { s.Groups = nil }, "UNKNOWN - no group with a position"},
 		"no cluster":            {"", "", "1", func(s *lag.Snapshot) { s.Groups, s.Err = nil, down }, "UNKNOWN - Cannot read the cluster"},
 		"a broker that may hide groups": {"", "", "1d", func(s *lag.Snapshot) {
@@ -43,13 +43,14 @@ func TestStateIsOKOnlyForWhatWasRead(t *testing.T) {
 		"a missing log end":      {"slow", "", "20000", func(s *lag.Snapshot) { topic(s).Conditions = lag.UnknownEnd }, "UNKNOWN - slow has partitions"},
 		"undated, by time":       {"slow", "", "1h", func(s *lag.Snapshot) { topic(s).Conditions = lag.TimeUnknown }, "UNKNOWN - slow has a time lag"},
 		"undated, by offsets":    {"slow", "", "20000", func(s *lag.Snapshot) { topic(s).Conditions = lag.TimeUnknown }, "OK"},
+		"uncounted records":      {"slow", "", "20000", func(s *lag.Snapshot) { topic(s).Conditions = lag.UncountedRecords }, "UNKNOWN - slow has a lag that is not known in full | lag=U;"},
 		"no commits":             {"slow", "", "1", func(s *lag.Snapshot) { s.Group("slow").Topics = nil }, "UNKNOWN - slow has no position"},
 	} {
 		s := viewtest.Shop().After(20 * time.Minute)
 		if test.change != nil {
 			test.change(s)
 		}
-		got, state := printed(t, Options{Groups: strings.Fields(test.group), Warning: threshold(t, test.warning), Critical: threshold(t, test.critical)}, s)
+		got, state := printed(t, Options{Request: named(strings.Fields(test.group)...), Warning: threshold(t, test.warning), Critical: threshold(t, test.critical)}, s)
 		if !strings.HasPrefix(got, "LAG "+test.want) || !strings.HasPrefix(test.want, state.String()) {
 			t.Errorf("%s: %s: %s", name, state, got)
 		}

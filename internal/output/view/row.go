@@ -1,5 +1,5 @@
-// Package view holds what the web page and describe say in the same way: which
-// group comes first, what its verdict is, and how numbers and names are written.
+// Package view holds what the web page and describe say in the same way: which groups
+// are shown and in what order, which numbers are exact, and how they are written.
 package view
 
 import (
@@ -31,6 +31,9 @@ const (
 
 func (v Verdict) String() string { return [...]string{"OK", None, "WARN", "UNKNOWN", "ERR"}[v] }
 
+// Word returns the one of [Statuses] that stands for v.
+func (v Verdict) Word() string { return Statuses[Error-v] }
+
 // VerdictOf returns how to show v.
 func VerdictOf(v lag.Verdict) Verdict {
 	switch {
@@ -40,7 +43,7 @@ func VerdictOf(v lag.Verdict) Verdict {
 		return Warn
 	case v.Status == lag.OK:
 		return OK
-	case v.Doubt > lag.NoDoubt && v.Doubt != lag.TooEarly:
+	case v.Doubt == lag.TopicGone || v.Doubt >= lag.Stale:
 		return Unreadable
 	}
 	return Unjudged
@@ -53,24 +56,37 @@ type Row struct {
 	At       lag.Millis
 	Verdict  Verdict
 	Findings []diagnosis.Finding
-	Lag      int64
-	TimeLag  time.Duration
+	Behind   Behind
 
-	Incomplete bool // its positions, or one of its log ends, could not be read
-	Undated    bool // some record that waits has no time yet, so TimeLag is a lower bound
+	// Limit and Usual are those of the topic with the largest time lag, or lag.Unknown.
+	Limit, Usual time.Duration
+	Expired      int64 // offsets deleted unread
+	Incomplete   bool  // its positions, or one of its log ends, could not be read
 }
 
 // NewRow returns the row of g, a group of s.
 func NewRow(s *lag.Snapshot, g *lag.Group) *Row {
-	r := &Row{Group: g, Cluster: s.Cluster, At: s.At, Verdict: VerdictOf(g.Verdict), Findings: diagnosis.Of(g, s.At), Lag: g.Lag(), TimeLag: g.TimeLag()}
-	r.Incomplete = g.Err != nil
+	r := &Row{
+		Group: g, Cluster: s.Cluster, At: s.At, Verdict: VerdictOf(g.Verdict), Findings: diagnosis.Of(g, s.At),
+		Limit: lag.Unknown, Usual: lag.Unknown, Incomplete: g.Err != nil,
+	}
+	all := Behind{Lag: g.Lag(), TimeLag: lag.Unknown}
 	for i := range g.Topics {
 		t := &g.Topics[i]
+		b := inTopic(t)
+		if b.TimeLag > all.TimeLag || i == 0 {
+			all.TimeLag, r.Limit, r.Usual = b.TimeLag, t.Limit, t.Usual
+		}
+		all.LagAtLeast, all.TimeLagAtLeast = all.LagAtLeast || b.LagAtLeast, all.TimeLagAtLeast || b.TimeLagAtLeast
+		r.Expired += t.Expired
 		r.Incomplete = r.Incomplete || t.Conditions.Has(lag.UnknownEnd|lag.MissingTopic|lag.StaleEnd)
-		r.Undated = r.Undated || t.Conditions.Has(lag.TimeUnknown|lag.UnknownEnd|lag.MissingTopic)
 	}
+	r.Behind = all.plain()
 	return r
 }
+
+// Fine reports whether there is nothing to say about the group.
+func (r *Row) Fine() bool { return r.Verdict == OK && len(r.Findings) == 0 }
 
 // Rows returns the groups of all snapshots, the worst first.
 func Rows(snapshots []*lag.Snapshot) []*Row {
@@ -81,10 +97,25 @@ func Rows(snapshots []*lag.Snapshot) []*Row {
 		}
 	}
 	slices.SortFunc(rows, func(a, b *Row) int {
-		return cmp.Or(cmp.Compare(b.rank(), a.rank()), moreBehind(a.TimeLag, b.TimeLag, a.Lag, b.Lag),
-			strings.Compare(a.Name, b.Name), strings.Compare(a.Cluster, b.Cluster))
+		if order := cmp.Or(cmp.Compare(b.attention(), a.attention()), cmp.Compare(b.rank(), a.rank()), moreBehind(a.Behind, b.Behind)); order != 0 {
+			return order
+		}
+		return ByName(a, b)
 	})
 	return rows
+}
+
+// ByName orders rows by name, and then by cluster.
+func ByName(a, b *Row) int {
+	return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Cluster, b.Cluster))
+}
+
+// attention sorts a group that cannot be read among the tickets.
+func (r *Row) attention() lag.Urgency {
+	if r.Verdict == Unreadable {
+		return max(r.Urgency, lag.Ticket)
+	}
+	return r.Urgency
 }
 
 // rank puts a group with a finding before one that merely has no status yet,
@@ -100,25 +131,32 @@ func (r *Row) rank() int {
 	return 2 * rank
 }
 
-// moreBehind orders by time lag as it is shown, in seconds, and then by lag.
-func moreBehind(timeA, timeB time.Duration, lagA, lagB int64) int {
-	return cmp.Or(cmp.Compare(timeB/time.Second, timeA/time.Second), cmp.Compare(lagB, lagA))
-}
-
-// Worse orders topics or partitions, the worst first.
-func Worse(statusA, statusB lag.Status, timeA, timeB time.Duration, lagA, lagB int64) int {
-	return cmp.Or(cmp.Compare(max(statusB, lag.OK), max(statusA, lag.OK)), moreBehind(timeA, timeB, lagA, lagB))
-}
-
 // Causes sums up the findings in a line, or is empty.
 func (r *Row) Causes() string {
-	var summaries []string
-	for _, f := range r.Findings {
-		if len(summaries) < 2 && !slices.Contains(summaries, f.Summary) {
-			summaries = append(summaries, f.Summary)
-		}
+	summaries := make([]string, len(r.Findings))
+	for i, f := range r.Findings {
+		summaries[i] = f.Summary
 	}
-	return strings.Join(summaries, "; ")
+	return Causes(summaries)
+}
+
+// Hides reports whether the group is a location of checkpoints that could not be
+// searched, below which the query of that id may lie.
+func Hides(g *lag.Group, id string) bool {
+	return g.Kind == lag.Spark && g.Err != nil && strings.HasPrefix(id, g.ID+"/")
+}
+
+// Oldest returns the time of the oldest snapshot.
+func Oldest(snapshots []*lag.Snapshot) time.Time {
+	if len(snapshots) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc(snapshots, func(a, b *lag.Snapshot) int { return cmp.Compare(a.At, b.At) }).At.Time().UTC()
+}
+
+// InCluster returns the snapshot of the named cluster, or all if name is empty.
+func InCluster(snapshots []*lag.Snapshot, name string) []*lag.Snapshot {
+	return slices.DeleteFunc(slices.Clone(snapshots), func(s *lag.Snapshot) bool { return name != "" && s.Cluster != name })
 }
 
 // Problems says which clusters and brokers did not answer. Their groups may be

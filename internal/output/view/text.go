@@ -1,6 +1,8 @@
 package view
 
 import (
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,8 +14,12 @@ import (
 	"lag_exporter/lag/words"
 )
 
-// None stands for a value that is not known.
-const None = "-"
+const (
+	// None stands for a value that is not known.
+	None = "-"
+	// AtLeast stands before a lower bound.
+	AtLeast = "≥"
+)
 
 // Text spells out, as Go does, whatever a terminal would obey or a reader could
 // not see: control characters, marks that reorder text, and bytes that are not UTF-8.
@@ -39,13 +45,10 @@ func Count(n int64) string {
 	return humanize.Comma(n)
 }
 
-// Duration writes d, marked if the true value may be larger.
-func Duration(d time.Duration, atLeast bool) string {
-	switch {
-	case d < 0:
+// Duration writes d, if it is known.
+func Duration(d time.Duration) string {
+	if d < 0 {
 		return None
-	case atLeast:
-		return "≥" + words.Brief(d)
 	}
 	return words.Brief(d)
 }
@@ -66,26 +69,39 @@ func Status(s lag.Status) string {
 	return s.String()
 }
 
+// Causes joins the first two different summaries of findings.
+func Causes(summaries []string) string {
+	var first []string
+	for _, summary := range summaries {
+		if len(first) < 2 && !slices.Contains(first, summary) {
+			first = append(first, summary)
+		}
+	}
+	return strings.Join(first, "; ")
+}
+
+var wordStart = regexp.MustCompile(`([a-z])_?([A-Z])|_`)
+
+// Words turns an identifier, such as InFlight or stale_end, into words in lower case.
+func Words(identifier string) string {
+	return strings.ToLower(wordStart.ReplaceAllString(identifier, "$1 $2"))
+}
+
 var kinds = map[lag.Kind]string{
 	lag.Consumer: "Consumer group", lag.Share: "Share group", lag.Streams: "Streams group", lag.Spark: "Spark query", lag.ZooKeeper: "ZooKeeper group",
 }
 
-// About says what sort of reader the group is, and its state.
-func (r *Row) About() string {
-	about := kinds[r.Kind]
-	if r.Err == nil {
-		about += ", " + r.State
+// About says what sort of reader a group is and, if it could be read, its state.
+func About(kind lag.Kind, readable bool, state string, members int) string {
+	about := kinds[kind]
+	if readable {
+		about += ", " + Words(state)
 	}
-	if r.Members > 0 {
-		about += ", " + words.Plural(r.Members, "member")
+	if members > 0 {
+		about += ", " + words.Plural(members, "member")
 	}
 	return about
 }
 
-// Batch names a Spark batch, with the age of its file.
-func (r *Row) Batch(id int64, at time.Time) string {
-	if id == lag.Unknown {
-		return "no batch yet"
-	}
-	return "batch " + Count(id) + ", " + words.Brief(r.At.Time().Sub(at)) + " ago"
-}
+// About is [About] for this group.
+func (r *Row) About() string { return About(r.Kind, r.Err == nil, r.State, r.Members) }

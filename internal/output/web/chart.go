@@ -1,116 +1,165 @@
 package web
 
 import (
-	"fmt"
+	"cmp"
+	"encoding/json"
 	"math"
+	"net/url"
 	"slices"
-	"strings"
+	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"lag_exporter/internal/output/view"
 	"lag_exporter/lag"
+	"lag_exporter/lag/trend"
 	"lag_exporter/lag/words"
 )
 
-// Lines are drawn in a square of 100, which the style stretches.
 const (
-	sparkSteps, chartSteps = 20, 60
-	shortestChart          = 2 * time.Second
+	sparkPoints, chartPoints = 30, 180
+	shortestChart            = 2 * time.Second
 )
 
-// chart is one or two lines over the time up to now.
+// ranges is how far back the charts can be made to reach.
+var ranges = []time.Duration{15 * time.Minute, time.Hour, trend.Reach}
+
+// charts is those of one group. They share their time axis. Positions along it are in per cent.
+type charts struct {
+	Ranges   tabs
+	Charts   []chart
+	Times    []timeTick
+	Gaps     []gap
+	Readouts string // JSON: for each point, its time and what each chart says of it
+	Partial  bool   // some partitions cannot be measured, and are left out
+}
+
 type chart struct {
-	Lines  []string // the points of SVG polylines
-	Ticks  []string // from the top
-	Oldest string   // the age at the left edge
-	Middle string
+	Title string
+	Ticks []string // from the top
+	Lines []line
 }
 
-// along returns value at even steps from span ago to now.
-func along(span time.Duration, steps int, value func(age time.Duration) float64) []float64 {
-	values := make([]float64, steps+1)
-	for i := range values {
-		values[i] = value(span * time.Duration(steps-i) / time.Duration(steps))
+type line struct{ Class, Legend, Path string }
+
+type timeTick struct {
+	X  float64
+	At moment
+}
+
+type gap struct{ X, Width float64 }
+
+type readout struct {
+	At    lag.Millis `json:"at"`
+	Texts [3]string  `json:"texts"`
+}
+
+// since returns the start of the topics' trends, but no more than reach before now.
+func since(topics []lag.Topic, now lag.Millis, reach time.Duration) lag.Millis {
+	start := now
+	for i := range topics {
+		start = min(start, cmp.Or(topics[i].Trend.Start(), now))
 	}
-	return values
+	return max(start, now.Add(-reach))
 }
 
-func points(values []float64, bottom, top float64) string {
-	var b strings.Builder
-	for i, v := range values {
-		fmt.Fprintf(&b, "%.1f,%.1f ", 100*float64(i)/float64(len(values)-1), 100*(top-v)/(top-bottom))
-	}
-	return b.String()
-}
-
-// lagOf returns the group's lag over its span, and a range to draw it in. That
-// is no less than half of what was produced meanwhile, so a reader that has
-// stopped fills it and the jitter of one that keeps pace is a flat line.
-func lagOf(r *view.Row, steps int) (values []float64, bottom, top float64) {
-	span := r.Span()
-	values = along(span, steps, func(age time.Duration) float64 { return float64(r.Ago(age).Lag) })
-	low, high := slices.Min(values), slices.Max(values)
-	height := max(high-low, float64(r.Ago(0).Produced-r.Ago(span).Produced)/2, 4)
-	bottom = max((low+high-height)/2, 0)
-	return values, bottom, bottom + height
-}
-
-// sparkline returns the points of the group's lag, or nothing without history.
+// sparkline draws the group's time lag over three windows, on a scale that holds its limit.
+// It is empty without history.
 func sparkline(r *view.Row) string {
-	if r.Span() < shortestChart || r.Incomplete {
+	from := since(r.Topics, r.At, 3*r.Settings.Window)
+	if r.At.Sub(from) < shortestChart {
 		return ""
 	}
-	return points(lagOf(r, sparkSteps))
+	c := courseOf(r.Topics, from, r.At, sparkPoints)
+	return c.timeLag.path(max(highest(c.timeLag, c.limit), r.Settings.Window.Seconds()))
 }
 
-// charts returns those of lag and of pace, or nil without history.
-func charts(r *view.Row) (lagChart, paceChart *chart) {
-	span := r.Span()
-	if span < shortestChart || r.Incomplete {
-		return nil, nil
+// newCharts returns nil without history.
+func newCharts(r *view.Row, topics []lag.Topic, query url.Values) *charts {
+	reach := chosenRange(r, query)
+	from := since(topics, r.At, reach)
+	span := r.At.Sub(from)
+	if span < shortestChart {
+		return nil
 	}
-	values, bottom, top := lagOf(r, chartSteps)
-	// Commits come in steps, so a rate is a mean over some of them.
-	mean := min(r.Settings.Window/2, span)
-	paceAt := func(age time.Duration) view.Pace {
-		from := min(age+mean, span)
-		return r.Between(from, from-mean)
+	c := courseOf(topics, from, r.At, chartPoints)
+	all := &charts{Ranges: tabs{Name: "The last"}, Times: timeTicks(from.Time(), span), Gaps: gaps(c.gap), Readouts: readouts(c, from, span)}
+	all.Partial = slices.ContainsFunc(topics, func(t lag.Topic) bool {
+		return t.Conditions.Has(lag.UncountedRecords) || t.Trend.Start() == 0 && t.Conditions.Has(lag.UnknownEnd|lag.MissingTopic|lag.StaleEnd)
+	})
+	for _, d := range ranges {
+		name := words.Brief(d)
+		all.Ranges.Tabs = append(all.Ranges.Tabs, tab{badge{Label: name}, linkWith("group", query, "range", name) + "#charts", lag.Unknown, d == reach})
 	}
-	produced := along(span, chartSteps, func(age time.Duration) float64 { return paceAt(age).Produced })
-	consumed := along(span, chartSteps, func(age time.Duration) float64 { return paceAt(age).Consumed })
-	lagChart = newChart(span, bottom, top, values)
-	if produced[0] != lag.Unknown {
-		paceChart = newChart(span, 0, max(slices.Max(produced), slices.Max(consumed)), produced, consumed)
-	}
-	return lagChart, paceChart
+
+	times, top := axis(highest(c.timeLag, c.timeLagAtLeast, c.limit), roundSeconds, brief)
+	all.Charts = append(all.Charts, chart{"Time lag", times, []line{
+		{"limit", "Limit", c.limit.path(top)}, {"bound", "At least", c.timeLagAtLeast.path(top)}, {"value", "", c.timeLag.path(top)},
+	}})
+	offsets, top := axis(max(highest(c.lag), 4), roundNumber, humanize.Commaf)
+	all.Charts = append(all.Charts, chart{"Lag", offsets, []line{{"value", "", c.lag.path(top)}}})
+	rates, top := axis(max(highest(c.produced, c.consumed), 0.04), roundNumber, humanize.Commaf)
+	all.Charts = append(all.Charts, chart{"Rate", rates, []line{
+		{"produced", "Produced", c.produced.path(top)}, {"consumed", "Consumed", c.consumed.path(top)},
+	}})
+	return all
 }
 
-// newChart widens the range from bottom to top to round numbers.
-func newChart(span time.Duration, bottom, top float64, lines ...[]float64) *chart {
-	if top == bottom {
-		top++
+// chosenRange is by default an hour, or more if that would hardly show when the oldest record began to wait.
+func chosenRange(r *view.Row, query url.Values) time.Duration {
+	if i := slices.IndexFunc(ranges, func(d time.Duration) bool { return words.Brief(d) == query.Get("range") }); i >= 0 {
+		return ranges[i]
 	}
-	step := roundStep((top - bottom) / 4)
-	first, last := math.Floor(bottom/step), math.Ceil(top/step)
-	c := &chart{Oldest: words.Brief(span), Middle: words.Brief(span / 2)}
-	for n := last; n >= first; n-- {
-		c.Ticks = append(c.Ticks, humanize.Commaf(math.Round(n*step*1e6)/1e6))
+	if r.Behind.TimeLag > 45*time.Minute {
+		return trend.Reach
 	}
-	for _, values := range lines {
-		c.Lines = append(c.Lines, points(values, first*step, last*step))
-	}
-	return c
+	return time.Hour
 }
 
-// roundStep returns the least of 1, 2 or 5 times a power of ten that is at least x.
-func roundStep(x float64) float64 {
-	power := math.Pow(10, math.Floor(math.Log10(x)))
-	for _, m := range []float64{1, 2, 5} {
-		if m*power >= x {
-			return m * power
+func gaps(missing []bool) (all []gap) {
+	width := 100 / float64(len(missing))
+	for i := range missing {
+		switch {
+		case missing[i] && i > 0 && missing[i-1]:
+			all[len(all)-1].Width += width
+		case missing[i]:
+			all = append(all, gap{float64(i) * width, width})
 		}
 	}
-	return 10 * power
+	return all
+}
+
+func readouts(c course, from lag.Millis, span time.Duration) string {
+	all := make([]readout, chartPoints)
+	for i := range all {
+		r := &all[i]
+		r.At = from.Add(span * time.Duration(i+1) / chartPoints)
+		if math.IsNaN(c.lag[i]) {
+			r.Texts = [3]string{"not measured", "not measured", "not measured"}
+			continue
+		}
+		timeLag := "not known"
+		if !math.IsNaN(c.timeLag[i]) {
+			timeLag = brief(c.timeLag[i])
+		} else if !math.IsNaN(c.timeLagAtLeast[i]) {
+			timeLag = view.AtLeast + brief(c.timeLagAtLeast[i])
+		}
+		r.Texts = [3]string{
+			timeLag, humanize.Commaf(math.Round(significant(c.lag[i]))),
+			words.Rate(significant(c.produced[i])) + " produced, " + words.Rate(significant(c.consumed[i])) + " consumed",
+		}
+	}
+	text, _ := json.Marshal(all) // These types always encode.
+	return string(text)
+}
+
+func brief(seconds float64) string {
+	return words.Brief(time.Duration(math.Round(seconds)) * time.Second)
+}
+
+// significant keeps the three digits that a trend knows.
+func significant(v float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'e', 2, 64), 64)
+	return rounded
 }

@@ -15,6 +15,7 @@ const pageSize = 100
 type pager struct {
 	First, Last, Total int64
 	Prev, Next         string
+	Anchor             string // the id of the table, if it is not at the top
 }
 
 // paged returns the items of the page that query asks for, or of the nearest one.
@@ -40,12 +41,36 @@ func linkWith(path string, query url.Values, key, value string) string {
 	if query.Set(key, value); value == "" {
 		query.Del(key)
 	}
+	return link(path, query)
+}
+
+func link(path string, query url.Values) string {
 	if len(query) == 0 {
 		return path
 	}
 	return path + "?" + query.Encode()
 }
 
-func groupLink(r *view.Row) string {
-	return linkWith("group", url.Values{"id": {r.Name}}, "cluster", r.Cluster)
+// groupLink leads to a group's page, which alerts link to as well. list is the
+// query of the list that the visitor is to come back to.
+func groupLink(r *view.Row, list url.Values) string {
+	query := url.Values{"id": {r.Name}}
+	if len(list) > 0 {
+		query.Set("list", list.Encode())
+	}
+	return linkWith("group", query, "cluster", r.Cluster)
+}
+
+// tab is a link that narrows what is shown.
+type tab struct {
+	badge
+	Link    string
+	Count   int64 // lag.Unknown if there is nothing to count
+	Current bool
+}
+
+// tabs is a row of alternatives.
+type tabs struct {
+	Name string
+	Tabs []tab
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -10,64 +11,117 @@ import (
 	"lag_exporter/lag"
 )
 
+// mostLabelValues is how many values of a label get a tab. The search finds the others.
+const mostLabelValues = 12
+
 type overview struct {
 	frame
-	Clusters, Verdicts []tab
-	Rows               []*view.Row
-	Pager              pager
-	Filtered           bool
+	Filters []tabs
+	Rows    []overviewRow
+	Pager   pager
+	Unread  int // groups that cannot be read, and that the choice of urgency or status leaves out
 }
 
-// tab is a link that narrows the table.
-type tab struct {
-	badge
-	Link    string
-	Count   int64
-	Current bool
+type overviewRow struct {
+	*view.Row
+	Link string
 }
 
-func overviewPage(f frame, query url.Values, snapshots []*lag.Snapshot) answer {
-	f.Title, f.Search = "Groups", strings.TrimSpace(query.Get("q"))
-	cluster, status := query.Get("cluster"), query.Get("status")
-	o := overview{frame: f, Filtered: f.Search+cluster+status != ""}
-	newTab := func(b badge, key, value string, count int) tab {
-		return tab{b, linkWith("./", query, key, value), int64(count), query.Get(key) == value}
+func overviewPage(query url.Values, snapshots []*lag.Snapshot) (int, string, any) {
+	filter, err := view.ParseFilter(query)
+	if err != nil {
+		return http.StatusBadRequest, "message", message{newFrame("The filter is not understood", view.Filter{}, snapshots), err.Error()}
 	}
+	o := overview{frame: newFrame("Groups", filter, snapshots)}
+	found := view.Filter{Search: filter.Search}.Apply(view.Rows(snapshots))
+	o.addFilters(found, snapshots)
 
-	words := strings.Fields(strings.ToLower(f.Search))
-	rows := slices.DeleteFunc(view.Rows(snapshots), func(r *view.Row) bool { return !matches(r, words) })
+	rows := narrowed(found, filter)
+	unreadable := func(r *view.Row) bool { return r.Verdict == view.Unreadable }
+	o.Unread = count(narrowed(found, view.Filter{Cluster: filter.Cluster, Labels: filter.Labels}), unreadable) - count(rows, unreadable)
+	// The lag of a group that is fine only jitters, and would shuffle the list at each refresh.
+	fine := len(rows)
+	for fine > 0 && rows[fine-1].Verdict <= view.Unjudged && len(rows[fine-1].Findings) == 0 {
+		fine--
+	}
+	slices.SortFunc(rows[fine:], view.ByName)
+
+	rows, o.Pager = paged(rows, "./", query)
+	for _, r := range rows {
+		o.Rows = append(o.Rows, overviewRow{r, groupLink(r, query)})
+	}
+	return http.StatusOK, "overview", o
+}
+
+// narrowed filters rows that have been searched already.
+func narrowed(found []*view.Row, f view.Filter) []*view.Row {
+	f.Search = ""
+	return f.Apply(found)
+}
+
+func (o *overview) addFilters(found []*view.Row, snapshots []*lag.Snapshot) {
+	o.addTabs(found, "Urgency", "urgency", "", view.Urgencies)
+	o.addTabs(found, "Status", "status", "", view.Statuses)
 	if len(snapshots) > 1 {
-		o.Clusters = []tab{newTab(badge{Label: "All clusters"}, "cluster", "", len(rows))}
+		var names []string
 		for _, s := range snapshots {
-			n := count(rows, func(r *view.Row) bool { return r.Cluster == s.Cluster })
-			o.Clusters = append(o.Clusters, newTab(badge{Label: s.Cluster}, "cluster", s.Cluster, n))
+			names = append(names, s.Cluster)
 		}
+		o.addTabs(found, "Cluster", "cluster", "", names)
 	}
-	rows = slices.DeleteFunc(rows, func(r *view.Row) bool { return cluster != "" && r.Cluster != cluster })
-
-	o.Verdicts = []tab{newTab(badge{Label: "All"}, "status", "", len(rows))}
-	for verdict, b := range slices.Backward(badges[:]) {
-		if n := count(rows, func(r *view.Row) bool { return r.Verdict == view.Verdict(verdict) }); n > 0 || b.Class == status {
-			o.Verdicts = append(o.Verdicts, newTab(b, "status", b.Class, n))
-		}
+	values := labelValues(found, o.Filter.Labels)
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		o.addTabs(found, name, "label", name+"=", values[name])
 	}
-	rows = slices.DeleteFunc(rows, func(r *view.Row) bool { return status != "" && badges[r.Verdict].Class != status })
-	o.Rows, o.Pager = paged(rows, "./", query)
-	return answer{http.StatusOK, "overview", o}
 }
 
-// matches reports whether each word, in lower case, is in the group's name or
-// cause, or in the name of one of its topics or owners.
-func matches(r *view.Row, words []string) bool {
-	for _, word := range words {
-		has := func(text string) bool { return strings.Contains(strings.ToLower(text), word) }
-		if !has(r.Name) && !has(r.Causes()) &&
-			!slices.ContainsFunc(r.Topics, func(t lag.Topic) bool { return has(t.Name) }) &&
-			!slices.ContainsFunc(r.Owners, func(m lag.Member) bool { return has(m.ClientID) || has(m.Host) }) {
-			return false
+// addTabs adds a tab for all groups, and one for each value that some group has. A tab
+// replaces those values of the parameter key that begin with prefix, and keeps the rest of the filter.
+func (o *overview) addTabs(found []*view.Row, name, key, prefix string, values []string) {
+	query := o.Filter.Query()
+	now := query[key]
+	others := slices.DeleteFunc(slices.Clone(now), func(value string) bool { return strings.HasPrefix(value, prefix) })
+	newTab := func(b badge, current bool, chosen ...string) tab {
+		query[key] = slices.Concat(others, chosen)
+		filter, _ := view.ParseFilter(query) // Its values are those of groups, or were accepted before.
+		return tab{b, link("./", filter.Query()), int64(len(narrowed(found, filter))), current}
+	}
+	row := tabs{name, []tab{newTab(badge{Label: "All"}, len(others) == len(now))}}
+	for _, value := range values {
+		b := badge{Label: value}
+		if key == "urgency" || key == "status" {
+			b = badgeOf(value)
+		}
+		if t := newTab(b, slices.Contains(now, prefix+value), prefix+value); t.Count > 0 || t.Current {
+			row.Tabs = append(row.Tabs, t)
 		}
 	}
-	return true
+	o.Filters = append(o.Filters, row)
+}
+
+// labelValues returns some values of each extra label, in order: those that are chosen, and those of the first rows.
+func labelValues(rows []*view.Row, chosen []string) map[string][]string {
+	labels := map[string][]string{}
+	add := func(name, value string) {
+		if values := labels[name]; len(values) < mostLabelValues && !slices.Contains(values, value) {
+			labels[name] = append(values, value)
+		}
+	}
+	for _, label := range chosen {
+		name, value, _ := strings.Cut(label, "=")
+		add(name, value)
+	}
+	for _, r := range rows {
+		for name, value := range r.Settings.Labels {
+			if value != "" {
+				add(name, value)
+			}
+		}
+	}
+	for _, values := range labels {
+		slices.Sort(values)
+	}
+	return labels
 }
 
 func count(rows []*view.Row, match func(*view.Row) bool) int {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"html"
@@ -27,6 +28,7 @@ func newSite(snapshots ...*lag.Snapshot) site {
 
 func (s site) get(link string) *httptest.ResponseRecorder {
 	w := httptest.NewRecorder()
+	link, _, _ = strings.Cut(link, "#")
 	s.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/"+strings.TrimPrefix(link, "./"), nil))
 	return w
 }
@@ -105,9 +107,16 @@ func TestPagesHoldEveryRowOnce(t *testing.T) {
 	}
 }
 
-func TestGroupPageShowsCauseFiguresAndBatches(t *testing.T) {
+// text returns the words of a page, with single spaces.
+func (s site) text(link string) string {
+	_, body, _ := strings.Cut(s.get(link).Body.String(), "<main")
+	body, _, _ = strings.Cut(body, "</main>")
+	return strings.Join(strings.Fields(html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString("<"+body, " "))), " ")
+}
+
+func TestPagesShowVerdictFiguresAndIncidents(t *testing.T) {
 	shop := viewtest.Shop()
-	shop.Groups = append(shop.Groups, viewtest.Group{ID: "query", Partitions: 1, Query: &lag.Query{
+	shop.Groups = append(shop.Groups, viewtest.Group{ID: "query", Partitions: 1, Start: 50, Query: &lag.Query{
 		Location: "s3://lake/q", Planned: 7, Committed: 7, PlannedAt: viewtest.Start, CommittedAt: viewtest.Start,
 	}})
 	snapshot := shop.After(20 * time.Minute)
@@ -116,42 +125,84 @@ func TestGroupPageShowsCauseFiguresAndBatches(t *testing.T) {
 	both.Topics = append(both.Topics, second)
 	s := newSite(snapshot)
 	for link, wanted := range map[string][]string{
-		"slow":                  {`data-cause="too_few_consumers"`, "Lag<dd>12,000", "Produced<dd>20/s", "Catches up in<dd>-", "slow-0 <small>10.0.0.0", "<polyline"},
-		"query":                 {`data-cause="query_not_running"`, "Committed<dd>batch 7, 20m ago", "s3://lake/q"},
-		"denied":                {"Unreadable", "no access"},
-		"stopped&topic=topic-4": {"Topics <small>2", "Partitions <small>1 in topic-4", "Lag<dd>36,000"},
+		"group?id=slow": {
+			"slow Ticket Warning", "team: risk", "Too few consumers", "Limit - not learned yet Lag 12,000 Produced 20/s mean of 2m 30s",
+			"Ticket 2030-01-01 00:10:10 9m 50s so far", "slow-0 10.0.0.0",
+		},
+		"group?id=healthy":               {"healthy No action OK", "Time lag 0s Limit 5m usual wait 0s"},
+		"group?id=query":                 {"Committed Batch 7 at 2030-01-01 00:00:00 , 20m ago", "s3://lake/q", "50 expired unread", "Records expired unread"},
+		"group?id=denied":                {"denied Unconfirmed Unreadable", "no access", "Time lag - Limit - Lag - Produced - Consumed -"},
+		"group?id=stopped&topic=topic-4": {"Topics 2", "Partitions 1 in topic-4", "Lag 35,950"},
+		"?q=query":                       {"11,950 50 expired"},
+		"?q=denied":                      {"Positions cannot be read - - "},
+		"?urgency=page":                  {"This list leaves out 1 group that cannot be read"},
 	} {
-		body := s.get("group?id=" + link).Body.String()
 		for _, want := range wanted {
-			if !strings.Contains(body, want) {
-				t.Errorf("%s: no %q", link, want)
+			if text := s.text(link); !strings.Contains(text, want) {
+				t.Errorf("%s: no %q in %s", link, want, text)
 			}
 		}
 	}
-	if got := s.all("?q=denied", `class="n \w+">(.*)`); !slices.Equal(got, []string{"-", "-"}) {
-		t.Errorf("lag and time lag of an unreadable group: %q", got)
+}
+
+func TestChartsHaveRoundAxesGapsAndAllTopics(t *testing.T) {
+	c := &viewtest.Cluster{Groups: []viewtest.Group{{ID: "g", Partitions: 1}}}
+	if got := newSite(c.After(0)).all("group?id=g", `(<figure)`); len(got) > 0 {
+		t.Error("charts without history")
+	}
+	c.After(20*time.Minute - viewtest.Step)
+	c.Groups[0].Err = errors.New("no coordinator")
+	c.After(5*time.Minute - 2*viewtest.Step)
+	c.Groups[0].Err = nil
+	c.After(30*time.Minute - viewtest.Step)
+	c.Groups = append(c.Groups, viewtest.Group{ID: "newcomer", Partitions: 1})
+	snapshot := c.After(5 * time.Minute)
+	g := snapshot.Group("g")
+	g.Topics = append(g.Topics, snapshot.Group("newcomer").Topics...)
+	s := newSite(snapshot)
+
+	if text, want := s.text("group?id=g&range=1h"), "Time lag At least Not measured 1h 45m 30m 15m 0s 00:15 00:30 00:45 Lag"; !strings.Contains(text, want) {
+		t.Errorf("no %q in %s", want, text)
+	}
+	var readouts []readout
+	if err := json.Unmarshal([]byte(s.all("group?id=g&range=1h", `data-readouts="([^"]*)`)[0]), &readouts); err != nil {
+		t.Fatal(err)
+	}
+	for minute, want := range map[int][3]string{
+		10: {"10m", "6,000", "10/s produced, 0/s consumed"},
+		22: {"not measured", "not measured", "not measured"},
+		58: {"≥58m", "69,600", "20/s produced, 0/s consumed"},
+	} {
+		if r := readouts[3*minute-1]; r.Texts != want || r.At.Time().Sub(viewtest.Start) != time.Duration(minute)*time.Minute {
+			t.Errorf("minute %d: %v", minute, r)
+		}
+	}
+	if got := s.all("group?id=g&range=1h", `<rect x="([\d.]+%" width="[\d.]+)`); len(got) != 3 || got[0] != `33.33%" width="8.33` {
+		t.Errorf("gaps: %q", got)
 	}
 }
 
-func TestChartHasRoundTicksAroundItsLine(t *testing.T) {
+func TestLinksKeepTheFilter(t *testing.T) {
 	s := newSite(viewtest.Shop().After(20 * time.Minute))
-	// Over the last 15 minutes its lag went from 6,000 to 24,000.
-	ticks, lines := s.all("group?id=stopped", `<span>([\d,]+)</span>`), s.all("group?id=stopped", `points="([^"]*)`)
-	if want := []string{"25,000", "20,000", "15,000", "10,000", "5,000", "20"}; !slices.Equal(ticks[:6], want) {
-		t.Errorf("ticks: %q", ticks)
+	const list = "./?label=team%3Dsales&q=topic&urgency=ticket"
+	if got := s.all(s.all(list, groupLinks)[0], `href="([^"]*)">All groups`); !slices.Equal(got, []string{list}) {
+		t.Errorf("the way back: %q", got)
 	}
-	if !strings.HasPrefix(lines[0], "0.0,95.0 ") || !strings.HasSuffix(lines[0], " 100.0,5.0 ") {
-		t.Errorf("line: %s", lines[0])
+	if got, want := s.all(list, `href="([^"]*)"[^>]*>risk <b>1<`), "./?label=team%3Drisk&q=topic&urgency=ticket"; !slices.Equal(got, []string{want}) {
+		t.Errorf("the tab of another team: %q", got)
 	}
-	quiet := newSite((&viewtest.Cluster{Groups: []viewtest.Group{{ID: "g", Partitions: 1}}}).After(0))
-	if lines := quiet.all("group?id=g", `points="([^"]*)`); len(lines) > 0 {
-		t.Errorf("lines without history: %q", lines)
+	if got := s.all("", groupLinks)[0]; got != "group?id=stopped" {
+		t.Errorf("without a filter: %s", got)
 	}
 }
 
 func TestWhatIsMissingIsSaid(t *testing.T) {
-	s := newSite(&lag.Snapshot{Cluster: "east", Err: errors.New("refused")})
-	for link, want := range map[string]int{"": 200, "group?id=x": 404, "group": 404, "index.html": 404, "group/x": 404} {
+	broken := []lag.Group{{ID: "lake", Name: "lake", Kind: lag.Spark, Err: errors.New("no such bucket"), Settings: &lag.Settings{}}}
+	s := newSite(&lag.Snapshot{Cluster: "east", Err: errors.New("refused")}, &lag.Snapshot{Cluster: "west", Groups: broken})
+	for link, want := range map[string]int{
+		"": 200, "group?id=x": 503, "group?id=x&cluster=west": 404, "group?id=lake/x&cluster=west": 503, "group?cluster=north": 404,
+		"?urgency=x": 400, "api/v1/groups": 200, "api/v1/groups?label=x": 400, "index.html": 404, "group/x": 404,
+	} {
 		if got := s.get(link).Code; got != want {
 			t.Errorf("/%s: %d, want %d", link, got, want)
 		}
@@ -171,7 +222,7 @@ func crowd(groups int, partitions int32, age time.Duration) *lag.Snapshot {
 	c := viewtest.Cluster{Name: "crowd"}
 	for i := range groups {
 		c.Groups = append(c.Groups, viewtest.Group{
-			ID: fmt.Sprint("group-", i), Partitions: partitions, Members: int(partitions+9) / 10, Consumes: viewtest.Produced / int64(2-i%2),
+			ID: fmt.Sprint("group-", i), Partitions: partitions, Team: fmt.Sprint("team-", i%20), Members: int(partitions+9) / 10, Consumes: viewtest.Produced / int64(2-i%2),
 		})
 	}
 	return c.After(age)
@@ -182,7 +233,7 @@ func BenchmarkPage(b *testing.B) {
 	for _, bench := range []struct {
 		name, link string
 		site
-	}{{"2500 groups", "", many}, {"search", "?q=10.0.0.3", many}, {"10000 partitions", "group?id=group-0", wide}} {
+	}{{"2500 groups", "", many}, {"search", "?q=10.0.0.3", many}, {"JSON", "api/v1/groups", many}, {"10000 partitions", "group?id=group-0", wide}} {
 		b.Run(bench.name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

@@ -28,6 +28,8 @@ type Group struct {
 	Err        error
 	NoEnds     bool // its topic's log ends cannot be read
 	Query      *lag.Query
+	Team       string // its extra label, if any
+	Start      int64  // of each log: what lies before it has expired
 }
 
 // Cluster is some groups over time. Their logs begin empty.
@@ -59,7 +61,7 @@ var Start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func (c *Cluster) step() *lag.Snapshot {
 	if c.tracker == nil {
-		c.tracker = lag.NewTracker(lag.Policy{})
+		c.tracker = lag.NewTracker(lag.Policy{Settings: c.settings})
 	}
 	now := lag.MillisOf(Start).Add(time.Duration(c.steps) * Step)
 	var readers []lag.Reader
@@ -68,7 +70,7 @@ func (c *Cluster) step() *lag.Snapshot {
 		log := lag.Log{Topic: fmt.Sprint("topic-", i), Partitions: make([]lag.OffsetRange, g.Partitions)}
 		for p := range log.Partitions {
 			if !g.NoEnds {
-				log.Partitions[p] = lag.OffsetRange{End: c.steps * Produced, At: now}
+				log.Partitions[p] = lag.OffsetRange{Start: g.Start, End: c.steps * Produced, At: now}
 			}
 		}
 		readers, logs = append(readers, g.reader(log.Topic, c.steps*g.Consumes)), append(logs, log)
@@ -78,6 +80,15 @@ func (c *Cluster) step() *lag.Snapshot {
 	s := c.tracker.Advance()
 	c.judge.Judge(s)
 	s.Cluster = c.Name
+	return s
+}
+
+func (c *Cluster) settings(id string) (s lag.Settings) {
+	for _, g := range c.Groups {
+		if g.ID == id && g.Team != "" {
+			s.Labels = map[string]string{"team": g.Team}
+		}
+	}
 	return s
 }
 
@@ -105,9 +116,9 @@ func (g Group) reader(topic string, offset int64) lag.Reader {
 // Shop returns a cluster with a group of each verdict, once it has run for 20 minutes.
 func Shop() *Cluster {
 	return &Cluster{Groups: []Group{
-		{ID: "healthy", Partitions: 2, Members: 2, Consumes: Produced},
-		{ID: "slow", Partitions: 2, Members: 1, Consumes: Produced / 2},
-		{ID: "stopped", Partitions: 2},
+		{ID: "healthy", Partitions: 2, Members: 2, Consumes: Produced, Team: "sales"},
+		{ID: "slow", Partitions: 2, Members: 1, Consumes: Produced / 2, Team: "risk"},
+		{ID: "stopped", Partitions: 2, Team: "sales"},
 		{ID: "denied", Err: &lag.Fault{Reason: lag.Denied, Err: errors.New("no access")}},
 	}}
 }
