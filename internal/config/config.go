@@ -34,8 +34,9 @@ type Config struct {
 	Notifiers  []Notifier `yaml:"notifiers"`
 	CloudWatch CloudWatch `yaml:"cloudwatch"`
 
-	// The YAML file has no keys for these. A reload never changes the shard, the ports or the state directory.
+	// The YAML file has no keys for these. A reload never changes the shard, the ports, the state directory or the peers.
 	StateDir string `yaml:"-"` // empty if nothing is saved
+	Peers    Peers  `yaml:"-"`
 	Shard    Shard  `yaml:"-"`
 	Web      Web    `yaml:"-"`
 	Burrow   Burrow `yaml:"-"`

@@ -18,6 +18,7 @@ func (f *Flags) Load() (*Config, error) {
 		c.Web.Listeners = append(c.Web.Listeners, Listener{Address: strings.TrimSpace(addr)})
 	}
 	o := &origins{flags: f, file: file{path: f.file}, properties: map[string]string{}}
+	c.Peers.Addresses = splitList(c.Peers.Addresses)
 	if f.file != "" {
 		c.Origin = o.file.name
 		if err := o.file.read(&c); err != nil {

@@ -23,6 +23,7 @@ func (c *Config) Validate() error {
 		setting.Require(c.MaxLookups >= 0, "max_lookups", "give 0, which turns searches off, or more"),
 		setting.Require(c.Metrics.MaxPositions >= 0, "metrics.max_positions", "give 0, which is no limit, or more"),
 		setting.Each("web.listeners", c.Web.Listeners, c.Web.validateListener),
+		setting.WithKey("peers", c.Peers.validate()),
 		c.validateClusters(),
 		setting.Each("group_settings", c.Rules, c.validateRule),
 		setting.Each("notifiers", c.Notifiers, func(n *Notifier) error { return new(n.WithDefaults()).validate(c.Clusters) }),

@@ -13,6 +13,15 @@ import (
 // Snapshots returns a recent snapshot of each cluster.
 type Snapshots = func(context.Context) ([]*lag.Snapshot, error)
 
+// Cluster identifies a configured cluster and the Kafka cluster behind it.
+type Cluster struct {
+	Name string `json:"cluster_name,omitzero"`
+	ID   string `json:"cluster_id"` // empty until a broker has answered
+}
+
+// ClusterOf returns the cluster of a snapshot.
+func ClusterOf(s *lag.Snapshot) Cluster { return Cluster{s.Cluster, s.ClusterID} }
+
 // Output takes its settings in two steps, at the start and on each reload. The
 // server commits only once every output has prepared, so a configuration
 // applies whole or not at all.

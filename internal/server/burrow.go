@@ -33,19 +33,13 @@ func (b *burrowAPI) Prepare(c *config.Config) (commit func(), err error) {
 	return func() { b.settings.Store(settings) }, nil
 }
 
-// hiddenIn returns what the API has deleted from the cluster of this name.
-func (s *server) hiddenIn(cluster string) *burrow.Hidden {
-	hidden, _ := s.hidden.LoadOrStore(cluster, new(burrow.Hidden))
-	return hidden.(*burrow.Hidden)
-}
-
 func (s *server) burrowClusters() []burrow.Cluster {
 	var clusters []burrow.Cluster
 	for _, c := range s.collector.Clusters() {
 		clusters = append(clusters, burrow.Cluster{
 			Name: c.Name(), TopicNames: c.Kafka().TopicNames, Topics: c.Kafka().Topics,
 			Forget: func(g *lag.Group, topics []lag.Topic) {
-				s.hiddenIn(c.Name()).Hide(g, topics)
+				s.hiddenIn(c).Hide(g, topics)
 				s.collector.Invalidate()
 			},
 			Snapshot: func(ctx context.Context) (*lag.Snapshot, error) {

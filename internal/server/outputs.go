@@ -7,15 +7,14 @@ import (
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/output"
 	"lag_exporter/internal/output/cloudwatch"
-	"lag_exporter/internal/output/notify"
 	"lag_exporter/internal/output/web"
 )
 
 // newOutputs lists every output. Of those that answer HTTP, a later one sees a request first.
 func (s *server) newOutputs(c *config.Config) []output.Output {
 	outputs := []output.Output{
-		notify.New(s.collector.Snapshots, s.registry, s.Logger),
-		cloudwatch.New(s.collector.Snapshots, s.registry, s.Logger),
+		s.notifiers,
+		cloudwatch.New(s.ownSnapshots, s.registry, s.Logger),
 	}
 	if !c.Web.DisablePage {
 		outputs = append(outputs, page(s.collector.Snapshots))

@@ -21,6 +21,7 @@ import (
 
 // Ports is the exporter's open listeners.
 type Ports struct {
+	name       string // the first address, as it was given
 	listeners  []net.Listener
 	configFile string
 }
@@ -35,6 +36,7 @@ func validateWeb(c *config.Config) error {
 			}
 			return err
 		}),
+		peerClient{c.Peers, c.Web}.validate(),
 	))
 }
 
@@ -55,7 +57,7 @@ func Listen(c config.Web, fallback string) (*Ports, error) {
 	if len(c.Listeners) == 0 {
 		c.Listeners = []config.Listener{{Address: fallback}}
 	}
-	p := &Ports{configFile: c.ConfigFile}
+	p := &Ports{name: c.Listeners[0].Address, configFile: c.ConfigFile}
 	for _, spec := range c.Listeners {
 		l, err := net.Listen("tcp", spec.Address)
 		if err != nil {
@@ -85,12 +87,18 @@ func readTLS(l config.Listener) (*tls.Config, error) {
 	if l.ClientCAFile == "" {
 		return c, nil
 	}
-	c.ClientAuth, c.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
-	trusted, err := setting.ReadText(l.ClientCAFile)
-	if err == nil && !c.ClientCAs.AppendCertsFromPEM([]byte(trusted)) {
-		err = fmt.Errorf("%s holds no PEM certificate", l.ClientCAFile)
-	}
+	c.ClientAuth = tls.RequireAndVerifyClientCert
+	c.ClientCAs, err = readCertPool(l.ClientCAFile)
 	return c, setting.WithKey("client_ca_file", err)
+}
+
+func readCertPool(path string) (*x509.CertPool, error) {
+	pool := x509.NewCertPool()
+	trusted, err := setting.ReadText(path)
+	if err == nil && !pool.AppendCertsFromPEM([]byte(trusted)) {
+		err = fmt.Errorf("%s holds no PEM certificate", path)
+	}
+	return pool, err
 }
 
 // Addr returns the address of the first listener.

@@ -42,8 +42,8 @@ func (s *server) prepare(c *config.Config) (*change, error) {
 	for i, wanted := range configured {
 		cluster := s.unchangedCluster(c, i)
 		if cluster == nil {
-			wanted.AllTopics, wanted.Filter = c.Burrow.Metrics || kafkaexporter.ShowsCluster(c), s.hiddenIn(wanted.Name).Filter
-			if cluster, err = wanted.Open(); err != nil {
+			wanted.AllTopics = c.Burrow.Metrics || kafkaexporter.ShowsCluster(c)
+			if cluster, err = s.open(wanted); err != nil {
 				CloseClusters(next.opened)
 				return nil, err
 			}
@@ -70,6 +70,7 @@ func (s *server) commit(next *change) {
 	for _, c := range next.clusters {
 		c.SetPolicy(next.config.Policy(c.Name()))
 	}
+	s.offer(next.config)
 	s.collector.Replace(s.collectorOptions(next.config), next.clusters)
 	for _, commit := range next.commits {
 		commit()

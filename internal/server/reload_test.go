@@ -31,7 +31,9 @@ func TestARefusedReloadChangesNothing(t *testing.T) {
 	}
 	s.commit(first)
 	defer func() { CloseClusters(s.collector.Clusters()) }()
-	routes := s.routes()
+	recalled := make(chan struct{})
+	close(recalled)
+	routes := s.routes(recalled)
 	wantEverywhere := func(when, name string) {
 		t.Helper()
 		for _, path := range []string{"/v3/kafka", "/v3/config/cluster", "/v3/config/notifier"} {

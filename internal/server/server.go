@@ -1,5 +1,5 @@
 // Package server is the running exporter: it connects the collector to the
-// outputs, serves the ports, and reloads the configuration.
+// outputs, serves the ports, reloads the configuration, and keeps its memory.
 package server
 
 import (
@@ -23,6 +23,9 @@ import (
 	"lag_exporter/internal/compat/kafkaexporter"
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/output"
+	"lag_exporter/internal/output/notify"
+	"lag_exporter/internal/server/peers"
+	"lag_exporter/internal/server/state"
 )
 
 // Options is what the server needs besides its configuration.
@@ -39,7 +42,9 @@ type server struct {
 	collector *collector.Collector
 	outputs   []output.Output
 	current   *config.Config // nil before the first commit
-	hidden    sync.Map       // of *burrow.Hidden, by cluster name, so that it outlasts reloads
+	notifiers *notify.Dispatcher
+	memory    *state.Memory
+	peers     *peers.Group
 }
 
 // Validate returns the error with which [Run] would refuse c. It takes the same
@@ -60,6 +65,7 @@ func prepareServer(ctx context.Context, c *config.Config, o Options) (*server, *
 	s.registry.MustRegister(versioncollector.NewCollector("lag_exporter"), collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.collector = collector.New(ctx, s.collectorOptions(c), nil)
+	s.newMemory(c)
 	s.outputs = s.newOutputs(c)
 	first, err := s.prepare(c)
 	return s, first, err
@@ -72,42 +78,73 @@ func Run(ctx context.Context, c *config.Config, ports *Ports, o Options) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(45)
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	s, first, err := prepareServer(ctx, c, o)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	// The ports and the collector outlast ctx by the moment that the hand-over takes.
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	s, first, err := prepareServer(life, c, o)
 	if err != nil {
 		return err
 	}
 	s.commit(first)
-	go s.collector.Run()
-	for _, out := range s.outputs {
-		if runner, ok := out.(output.Runner); ok {
-			go runner.Run(ctx)
-		}
-	}
+	s.Logger.Info("Starting", "version", version.Info(), "clusters", len(c.Clusters))
 	reloadsEnded := s.reloadOnHangup(ctx)
 
-	s.Logger.Info("Starting", "version", version.Info(), "clusters", len(c.Clusters))
-	err = ports.serve(ctx, s.routes(), s.Logger)
-	cancel()
+	remembering, stopRemembering := context.WithCancel(life)
+	var work sync.WaitGroup
+	recalled := s.remember(remembering, c, ports, &work)
+	work.Go(func() {
+		select {
+		case <-recalled: // nothing is judged or sent before
+			go s.collector.Run()
+			s.runOutputs(ctx)
+		case <-ctx.Done():
+		}
+		stopRemembering()
+		s.peers.Leave()
+		end()
+	})
+	err = ports.serve(life, s.routes(recalled), s.Logger)
+	stop()
+	work.Wait()
 	<-reloadsEnded
 	CloseClusters(s.collector.Clusters())
 	return err
 }
 
-func (s *server) routes() http.Handler {
+// runOutputs returns when ctx has ended and the outputs have sent their last.
+func (s *server) runOutputs(ctx context.Context) {
+	var runners sync.WaitGroup
+	for _, out := range s.outputs {
+		if runner, ok := out.(output.Runner); ok {
+			runners.Go(func() { runner.Run(ctx) })
+		}
+	}
+	runners.Wait()
+}
+
+// routes holds back, until recalled is closed, each request whose answer depends on the memory.
+func (s *server) routes(recalled <-chan struct{}) http.Handler {
+	ok := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK\n") }
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", s.collector)
-	for _, probe := range []string{"GET /-/healthy", "GET /-/ready"} {
-		mux.HandleFunc(probe, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK\n") })
-	}
+	mux.HandleFunc("GET /-/healthy", ok)
+	mux.HandleFunc("GET /-/ready", ok)
+	mux.HandleFunc("GET "+peers.PeerPath, s.peers.ServePeer)
+	mux.HandleFunc("GET "+peers.StatePath, s.peers.ServeState)
 	var routes http.Handler = mux
 	for _, out := range s.outputs {
 		if handler, ok := out.(output.Handler); ok {
 			routes = handler.Before(routes)
 		}
 	}
-	return routes
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/-/healthy" && r.URL.Path != peers.PeerPath {
+			<-recalled
+		}
+		routes.ServeHTTP(w, r)
+	})
 }
 
 func (s *server) collectorOptions(c *config.Config) collector.Options {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"lag_exporter/lag"
 )
@@ -13,12 +14,49 @@ import (
 // filtered out for as long as it stays as it was. The zero value hides nothing.
 type Hidden struct {
 	mu     sync.Mutex
-	groups map[string]*hiddenGroup // by id
+	groups HiddenGroups
 }
 
+// HiddenGroups is the content of a [Hidden], by [lag.Group.Name]. Its JSON is part of the state file's format.
+type HiddenGroups map[string]*hiddenGroup
+
 type hiddenGroup struct {
-	whole  bool                       // it stays hidden while it is unreadable
-	topics map[string]map[int32]int64 // the positions in each
+	Whole  bool                       `json:"whole,omitzero"` // it stays hidden while it is unreadable
+	Topics map[string]map[int32]int64 `json:"topics"`         // the positions in each
+
+	awaitedUntil time.Time // after a restart, the first collections may not find the group
+}
+
+func (g *hiddenGroup) clone() *hiddenGroup {
+	c := &hiddenGroup{Whole: g.Whole, Topics: map[string]map[int32]int64{}}
+	maps.Copy(c.Topics, g.Topics) // a topic's positions are replaced, and never changed
+	return c
+}
+
+// Groups returns a copy of what is hidden.
+func (h *Hidden) Groups() HiddenGroups {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	groups := HiddenGroups{}
+	for name, g := range h.groups {
+		groups[name] = g.clone()
+	}
+	return groups
+}
+
+// Restore hides these groups too.
+func (h *Hidden) Restore(groups HiddenGroups) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.groups == nil {
+		h.groups = HiddenGroups{}
+	}
+	for name, g := range groups {
+		if g != nil && h.groups[name] == nil {
+			h.groups[name] = g.clone()
+			h.groups[name].awaitedUntil = time.Now().Add(time.Hour)
+		}
+	}
 }
 
 // Hide leaves some topics of a group out of later snapshots. Each comes back once
@@ -27,18 +65,18 @@ func (h *Hidden) Hide(g *lag.Group, topics []lag.Topic) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.groups == nil {
-		h.groups = map[string]*hiddenGroup{}
+		h.groups = HiddenGroups{}
 	}
-	gone := h.groups[g.ID]
+	gone := h.groups[lag.Printable(g.ID)]
 	if gone == nil {
-		gone = &hiddenGroup{topics: map[string]map[int32]int64{}}
-		h.groups[g.ID] = gone
+		gone = &hiddenGroup{Topics: map[string]map[int32]int64{}}
+		h.groups[lag.Printable(g.ID)] = gone
 	}
-	gone.whole = len(topics) == len(g.Topics)
+	gone.Whole = len(topics) == len(g.Topics)
 	for _, t := range topics {
-		gone.topics[t.Name] = map[int32]int64{}
+		gone.Topics[t.Name] = map[int32]int64{}
 		for _, p := range t.Partitions {
-			gone.topics[t.Name][p.ID] = p.Offset
+			gone.Topics[t.Name][p.ID] = p.Offset
 		}
 	}
 }
@@ -50,20 +88,23 @@ func (h *Hidden) Filter(readers []lag.Reader) []lag.Reader {
 	if len(h.groups) == 0 {
 		return readers
 	}
-	still, kept := map[string]*hiddenGroup{}, make([]lag.Reader, 0, len(readers))
+	found, kept := map[string]bool{}, make([]lag.Reader, 0, len(readers))
 	for _, r := range readers {
-		gone := h.groups[r.ID]
-		if gone != nil && r.Err == nil {
-			r.Topics = gone.without(&r)
+		name := lag.Printable(r.ID)
+		gone := h.groups[name]
+		if gone != nil {
+			found[name], gone.awaitedUntil = true, time.Time{}
+			if r.Err == nil {
+				r.Topics = gone.without(&r)
+			}
 		}
-		if gone != nil && (gone.whole || len(gone.topics) > 0) {
-			still[r.ID] = gone
-		}
-		if gone == nil || !gone.whole {
+		if gone == nil || !gone.Whole {
 			kept = append(kept, r)
 		}
 	}
-	h.groups = still
+	maps.DeleteFunc(h.groups, func(name string, g *hiddenGroup) bool {
+		return !found[name] && time.Now().After(g.awaitedUntil) || !g.Whole && len(g.Topics) == 0
+	})
 	return kept
 }
 
@@ -71,22 +112,22 @@ func (h *Hidden) Filter(readers []lag.Reader) []lag.Reader {
 func (g *hiddenGroup) without(r *lag.Reader) []lag.Positions {
 	for _, m := range r.Members {
 		for _, a := range m.Assigned {
-			delete(g.topics, a.Topic)
-			g.whole = false
+			delete(g.Topics, a.Topic)
+			g.Whole = false
 		}
 	}
 	var kept []lag.Positions
 	unmoved := map[string]bool{}
 	for _, t := range r.Topics {
-		was, gone := g.topics[t.Topic]
+		was, gone := g.Topics[t.Topic]
 		moved := func(p lag.Position) bool {
 			offset, had := was[p.Partition]
 			return p.Offset >= 0 && (!had || offset != p.Offset)
 		}
 		if unmoved[t.Topic] = gone && !slices.ContainsFunc(t.Partitions, moved); !unmoved[t.Topic] {
-			kept, g.whole = append(kept, t), false
+			kept, g.Whole = append(kept, t), false
 		}
 	}
-	maps.DeleteFunc(g.topics, func(topic string, _ map[int32]int64) bool { return !unmoved[topic] })
+	maps.DeleteFunc(g.Topics, func(topic string, _ map[int32]int64) bool { return !unmoved[topic] })
 	return kept
 }

@@ -3,6 +3,9 @@
 // A [config.Notifier] is one notifier. A [Dispatcher] evaluates snapshots, keeps
 // the open incidents, and hands messages to each notifier's own queue. A delivery
 // that fails is retried, counted and logged; no error or log line holds a secret.
+//
+// Each [Incident] records what has been sent about it. A process that is given the
+// incidents of another (memory.go) carries on where that one stopped.
 package notify
 
 import (
@@ -12,40 +15,52 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"lag_exporter/internal/compat/burrow"
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/output"
 	"lag_exporter/internal/setting"
-	"lag_exporter/lag"
 )
 
-// longestInterval limits the time between two requests for snapshots. Statuses need
-// regular collections, and those go on only for a while after each request.
-const longestInterval = 10 * time.Minute
+const (
+	// longestInterval limits the time between two requests for snapshots. Statuses need
+	// regular collections, and those go on only for a while after each request.
+	longestInterval = 10 * time.Minute
+	// When the process stops, attempts begin for so long, and are broken off after so long.
+	// A peer or the next process sends what is left.
+	lastAttemptTime, drainTime = 300 * time.Millisecond, 800 * time.Millisecond
+)
 
 // Dispatcher runs the notifiers.
 type Dispatcher struct {
-	life      context.Context // of the deliveries; it ends with the context of Run
+	life      context.Context // of the deliveries; it ends shortly after the context of Run
 	stop      context.CancelFunc
 	snapshots output.Snapshots
+	headStart time.Duration
 	results   *prometheus.CounterVec
 	logger    *slog.Logger
-	replaced  chan struct{} // holds a token if Run has yet to notice new notifiers
+	wake      chan struct{} // holds a token if Run has yet to notice new notifiers or a new duty
+	changed   chan struct{}
 
 	mu        sync.Mutex
 	notifiers []*notifier
 	outboxes  map[string]*outbox // by name; that of a removed notifier stays, to deliver what it holds
-	incidents map[key]*incident
+	incidents map[key][]*incident
+	duties    map[output.Cluster]*duty // the clusters that this process notifies for
 }
 
-// New returns a dispatcher without notifiers.
-func New(snapshots output.Snapshots, registerer prometheus.Registerer, logger *slog.Logger) *Dispatcher {
+// duty is the time during which this process notifies for a cluster. Its queued messages end with it.
+type duty struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+}
+
+// New returns a dispatcher without notifiers. An incident's first message waits for headStart,
+// so that its id has been saved, and is known to peers, before any receiver sees it.
+func New(snapshots output.Snapshots, headStart time.Duration, registerer prometheus.Registerer, logger *slog.Logger) *Dispatcher {
 	d := &Dispatcher{
-		snapshots: snapshots, logger: logger, replaced: make(chan struct{}, 1),
-		outboxes: map[string]*outbox{}, incidents: map[key]*incident{},
+		snapshots: snapshots, headStart: headStart, logger: logger, wake: make(chan struct{}, 1), changed: make(chan struct{}, 1),
+		outboxes: map[string]*outbox{}, incidents: map[key][]*incident{}, duties: map[output.Cluster]*duty{},
 		results: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "lag_exporter_notifications_total",
 			Help: "Notifications by result: sent, failed for good, an attempt that is retried, or deferred by a full queue.",
@@ -80,39 +95,51 @@ func (d *Dispatcher) replace(notifiers []*notifier) {
 	if len(notifiers) == 0 {
 		clear(d.incidents) // without notifiers there are no evaluations to close them
 	}
-	for _, i := range d.incidents {
-		i.trustAbsenceAt = time.Now().Add(rediscoveryTime)
-		maps.DeleteFunc(i.sent, func(name string, _ lastSent) bool { return !kept[name] })
+	removed := func(name string, _ progress) bool { return !kept[name] }
+	for _, incidents := range d.incidents {
+		for _, i := range incidents {
+			i.found, i.missingSince = false, time.Time{}
+			maps.DeleteFunc(i.Sent, removed)
+			maps.DeleteFunc(i.queued, removed)
+		}
 	}
-	select {
-	case d.replaced <- struct{}{}:
-	default:
-	}
+	d.Wake()
 }
+
+// Wake makes [Dispatcher.Run] evaluate the groups now.
+func (d *Dispatcher) Wake() { signal(d.wake) }
 
 // Run evaluates the groups at the shortest interval of any notifier, and asks for
 // no snapshot while there is none. It returns when the context has ended and
 // deliveries have stopped.
 func (d *Dispatcher) Run(ctx context.Context) {
-	context.AfterFunc(ctx, d.stop)
 	var tick <-chan time.Time
-	for d.life.Err() == nil {
+	for ctx.Err() == nil {
 		select {
 		case <-tick:
-		case <-d.replaced:
-		case <-d.life.Done():
+		case <-d.wake:
+		case <-ctx.Done():
 			continue
 		}
 		if interval, ok := d.interval(); ok {
 			tick = time.After(interval)
-			if snapshots, err := d.snapshots(d.life); err == nil {
+			if snapshots, err := d.snapshots(ctx); err == nil {
 				d.evaluate(snapshots, time.Now())
 			}
 		}
 	}
+	d.drain()
+}
+
+func (d *Dispatcher) drain() {
 	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, o := range d.outboxes {
+	outboxes := maps.Clone(d.outboxes)
+	for _, duty := range d.duties {
+		time.AfterFunc(lastAttemptTime, duty.cancel)
+	}
+	d.mu.Unlock()
+	time.AfterFunc(drainTime, d.stop)
+	for _, o := range outboxes {
 		o.working.Wait()
 	}
 }
@@ -127,66 +154,10 @@ func (d *Dispatcher) interval() (time.Duration, bool) {
 	return shortest, len(d.notifiers) > 0
 }
 
-// evaluate opens, repeats and closes incidents according to the snapshots.
-func (d *Dispatcher) evaluate(snapshots []*lag.Snapshot, now time.Time) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if len(d.replaced) > 0 {
-		return // the snapshots may be from before a reload, and Run is about to get new ones
-	}
-	clusters := map[string]*lag.Snapshot{}
-	for _, s := range snapshots {
-		cluster := burrow.ClusterName(s.Cluster)
-		if clusters[cluster] = s; s.Err != nil {
-			continue
-		}
-		for i := range s.Groups {
-			d.evaluateGroup(key{cluster, s.Groups[i].Name}, s, &s.Groups[i], now)
-		}
-	}
-	for k, i := range d.incidents {
-		s, configured := clusters[k.cluster]
-		if !configured || s.Err == nil && s.Group(k.group) == nil && i.gone(s, k.group, now) {
-			d.end(k, i, nil, nil)
-		}
-	}
-}
-
-func (d *Dispatcher) evaluateGroup(k key, s *lag.Snapshot, g *lag.Group, now time.Time) {
-	status, i := statusOf(g), d.incidents[k]
-	if i != nil {
-		i.trustAbsenceAt = time.Time{}
-	}
-	switch {
-	case status == lag.Unjudged:
-		return
-	case status == lag.OK && i != nil && i.id != "":
-		d.end(k, i, s, g)
-		return
-	case status > lag.OK && (i == nil || i.id == ""):
-		i = &incident{id: uuid.NewString(), start: now, kind: g.Kind, sent: map[string]lastSent{}}
-		d.incidents[k] = i
-	}
-	for _, n := range d.notifiers {
-		if int(status) < n.Threshold || !n.covers(k.cluster, g.ID) {
-			continue
-		}
-		if i == nil {
-			i = &incident{kind: g.Kind, sent: map[string]lastSent{}}
-			d.incidents[k] = i
-		}
-		if o := d.outboxes[n.Name]; i.due(n, status, now, o.waiting(k)) && o.put(k, i.message(opening, k, s, g)) {
-			i.sent[n.Name] = lastSent{now, max(status, i.sent[n.Name].worst)}
-		}
-	}
-}
-
-// end closes an incident at each notifier that has sent an open for it.
-func (d *Dispatcher) end(k key, i *incident, s *lag.Snapshot, g *lag.Group) {
-	delete(d.incidents, k)
-	for _, n := range d.notifiers {
-		if _, opened := i.sent[n.Name]; opened && *n.SendClose && i.id != "" {
-			d.outboxes[n.Name].put(k, i.message(closing, k, s, g))
-		}
+// signal leaves a token in c, unless one is there already.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }

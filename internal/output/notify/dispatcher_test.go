@@ -24,8 +24,9 @@ import (
 // world runs a dispatcher on a simulated clock, and takes the place of its receivers.
 type world struct {
 	*Dispatcher
-	t   *testing.T
-	log strings.Builder
+	t         *testing.T
+	log       strings.Builder
+	terminate func()
 
 	mu      sync.Mutex
 	current []*lag.Snapshot
@@ -36,18 +37,27 @@ type world struct {
 }
 
 func simulate(t *testing.T, configs []config.Notifier, story func(*world)) {
-	synctest.Test(t, func(t *testing.T) {
-		w := &world{t: t}
-		w.Dispatcher = New(func(context.Context) ([]*lag.Snapshot, error) {
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			w.asked++
-			return w.current, nil
-		}, prometheus.NewRegistry(), slog.New(slog.NewTextHandler(&w.log, nil)))
-		go w.Run(t.Context())
-		w.configure(configs...)
-		story(w)
-	})
+	synctest.Test(t, func(t *testing.T) { story(newWorld(t, 0, configs...)) })
+}
+
+func newWorld(t *testing.T, headStart time.Duration, configs ...config.Notifier) *world {
+	w := &world{t: t}
+	w.Dispatcher = New(func(context.Context) ([]*lag.Snapshot, error) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.asked++
+		return w.current, nil
+	}, headStart, prometheus.NewRegistry(), slog.New(slog.NewTextHandler(&w.log, nil)))
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { w.Run(ctx) })
+	w.terminate = func() {
+		cancel()
+		running.Wait()
+	}
+	t.Cleanup(w.terminate)
+	w.configure(configs...)
+	return w
 }
 
 type inbox struct {
@@ -144,6 +154,7 @@ func TestThresholdOneReportsHealthyGroupsWithoutAnIncident(t *testing.T) {
 		w.expect(2, only(lag.OK), "n close g OK", "n open g OK")
 		w.expect(2, snapshot())
 		equal(t, w.ids[0]+w.ids[1]+w.ids[4], "")
+		w.expect(61, snapshot())
 		equal(t, len(w.incidents), 0)
 	})
 }
@@ -156,10 +167,9 @@ func TestAnIncidentOutlastsNotKnowing(t *testing.T) {
 	}
 	simulate(t, []config.Notifier{{Name: "n"}}, func(w *world) {
 		w.expect(1, only(lag.Stop), "n open g ERR")
-		w.expect(90, snapshot(lag.Group{ID: "g", Name: "g", Err: errDown, Verdict: lag.Verdict{Doubt: lag.Unreadable}}))
+		w.expect(90, snapshot(lag.Group{ID: "g", Name: "g", Err: errDown, Verdict: lag.Verdict{Doubt: lag.Unreadable, Unconfirmed: true}}))
 		w.expect(90, only(lag.Unjudged))
 		w.expect(90, with(lag.Stale))
-		w.expect(90, with(lag.Unreadable))
 		w.expect(90, with(lag.TooEarly))
 		w.expect(90, &lag.Snapshot{Cluster: "prod", Err: errDown})
 		w.expect(1, snapshot(), "n close g NOTFOUND")
@@ -167,13 +177,14 @@ func TestAnIncidentOutlastsNotKnowing(t *testing.T) {
 	})
 }
 
-func TestADeletedTopicDoesNotHoldAnIncidentOpen(t *testing.T) {
-	s := only(lag.OK)
-	s.Groups[0].Topics = append(s.Groups[0].Topics, lag.Topic{Name: "retired", Conditions: lag.MissingTopic, Lag: lag.Unknown})
-	s.Groups[0].Verdict = lag.Verdict{Doubt: lag.TopicGone}
+func TestADoubtThatMayLastForEverDoesNotHoldAnIncidentOpen(t *testing.T) {
 	simulate(t, []config.Notifier{{Name: "n"}}, func(w *world) {
-		w.expect(1, only(lag.Stop), "n open g ERR")
-		w.expect(1, s, "n close g OK")
+		for _, doubt := range []lag.Doubt{lag.TopicGone, lag.Undecidable, lag.Unreadable} {
+			s := only(lag.OK)
+			s.Groups[0].Verdict = lag.Verdict{Doubt: doubt}
+			w.expect(1, only(lag.Stop), "n open g ERR")
+			w.expect(1, s, "n close g OK")
+		}
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"lag_exporter/internal/config"
+	"lag_exporter/internal/output"
 	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
@@ -77,8 +78,10 @@ func snapshot(groups ...lag.Group) *lag.Snapshot {
 }
 
 func about(event string, g lag.Group) message {
-	i := incident{id: "id-1", start: time.Date(2027, 1, 2, 3, 4, 5, 0, time.UTC), kind: g.Kind}
-	return i.message(event, key{"prod", g.Name}, snapshot(g), &g)
+	i := newIncident(Incident{
+		Cluster: output.Cluster{Name: "prod"}, Group: g.Name, Kind: g.Kind, ID: "id-1", Start: lag.MillisOf(time.Date(2027, 1, 2, 3, 4, 5, 0, time.UTC)),
+	})
+	return i.message(event, snapshot(g), &g)
 }
 
 // request is what a receiver got.

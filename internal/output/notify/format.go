@@ -9,6 +9,7 @@ import (
 	"lag_exporter/internal/compat/burrow"
 	"lag_exporter/internal/output/notify/burrowtemplate"
 	"lag_exporter/lag"
+	"lag_exporter/lag/words"
 )
 
 // The built-in formats list at most this many partitions.
@@ -23,6 +24,10 @@ func jsonBody(m message) (string, error) {
 	if m.ID != "" {
 		start = new(m.Start.UTC())
 	}
+	var timeLag *float64
+	if m.TimeLag != nil {
+		timeLag = new(m.TimeLag.Seconds())
+	}
 	partitions := m.Result.Partitions
 	body, err := json.Marshal(struct {
 		Event      string                    `json:"event"`
@@ -33,10 +38,18 @@ func jsonBody(m message) (string, error) {
 		Kind       lag.Kind                  `json:"kind"`
 		Status     burrow.Status             `json:"status"`
 		Lag        *burrow.Lag               `json:"lag"`
+		TimeLag    *float64                  `json:"time_lag_seconds"`
+		Urgency    lag.Urgency               `json:"urgency"`
+		Cause      lag.Cause                 `json:"cause"`
+		Topic      string                    `json:"topic"`
+		Summary    string                    `json:"summary"`
+		Evidence   string                    `json:"evidence"`
+		Next       string                    `json:"next"`
 		Counts     map[string]int            `json:"partition_counts"`
 		Partitions []*burrow.PartitionStatus `json:"partitions"`
 	}{
-		m.Event, m.ID, start, m.Cluster, m.Group, m.Kind, m.Result.Status, m.Lag,
+		m.Event, m.ID, start, m.Cluster, m.Group, m.Kind, m.Result.Status, m.Lag, timeLag,
+		m.Urgency, m.Finding.Cause, m.Finding.Topic, m.Finding.Summary, m.Finding.Evidence, m.Finding.Next,
 		burrowtemplate.PartitionCounts(partitions), partitions[:min(len(partitions), maxListed)],
 	})
 	return string(body), err
@@ -55,8 +68,17 @@ func slackBody(m message) (string, error) {
 		status = "gone"
 	}
 	text := fmt.Sprintf("%s `%s` on %s is %s", icon, escape(fmt.Sprintf("%.300s", m.Group)), escape(m.Cluster), status)
+	if m.Urgency != lag.NoAction {
+		text += fmt.Sprintf(" (a %s)", m.Urgency)
+	}
 	if m.Lag != nil {
 		text += fmt.Sprint(", with a lag of ", m.Lag.Value)
+	}
+	if m.TimeLag != nil && *m.TimeLag > 0 {
+		text += ", " + words.Brief(*m.TimeLag) + " behind"
+	}
+	if f := m.Finding; f.Cause != "" {
+		text += fmt.Sprintf("\n*%s.* %s %s", escape(f.Summary), escape(fmt.Sprintf("%.1000s", f.Evidence)), escape(f.Next))
 	}
 	lines := listPartitions(m, maxListedSlack, func(p *burrow.PartitionStatus, numbers string) string {
 		return fmt.Sprintf("%s `%s` %s", p.Status, escape(p.Topic), numbers)
@@ -73,8 +95,17 @@ func plainMail(m message) (burrowtemplate.Mail, error) {
 	escape := burrowtemplate.Text.Escape
 	status := m.Result.Status.String()
 	text := fmt.Sprintf("Group:    %s (%s)\nCluster:  %s\nStatus:   %s\n", escape(m.Group), m.Kind, m.Cluster, status)
+	if m.Urgency != lag.NoAction {
+		text += fmt.Sprintf("Urgency:  %s\n", m.Urgency)
+	}
 	if m.Lag != nil {
 		text += fmt.Sprintf("Lag:      %d\n", m.Lag.Value)
+	}
+	if m.TimeLag != nil && *m.TimeLag > 0 {
+		text += fmt.Sprintf("Time lag: %s\n", words.Brief(*m.TimeLag))
+	}
+	if f := m.Finding; f.Cause != "" {
+		text += fmt.Sprintf("Cause:    %s (%s)\nEvidence: %s\nNext:     %s\n", escape(f.Summary), f.Cause, escape(f.Evidence), escape(f.Next))
 	}
 	if m.ID != "" {
 		incident := m.ID

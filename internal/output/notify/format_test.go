@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"lag_exporter/internal/config"
+	"lag_exporter/internal/output"
 	"lag_exporter/lag"
 )
 
@@ -23,18 +25,43 @@ func renderBuiltIn(t *testing.T, name string, m message) string {
 }
 
 func TestTheBuiltInBodies(t *testing.T) {
-	open, gone := about(opening, group("g", lag.Stop)), (&incident{id: "id-1"}).message(closing, key{"prod", "g"}, nil, nil)
+	open, gone := about(opening, group("g", lag.Stop)), newIncident(Incident{Cluster: output.Cluster{Name: "prod"}, Group: "g", ID: "id-1"}).message(closing, nil, nil)
 	commit := `{"offset":60,"timestamp":1800000000000,"observedAt":1800000000000,"lag":40}`
 	equal(t, renderBuiltIn(t, "json", open), `{"event":"open","id":"id-1","start":"2027-01-02T03:04:05Z","cluster":"prod","group":"g",`+
-		`"kind":"consumer","status":"ERR","lag":40,"partition_counts":{"rewind":0,"stall":0,"stop":1,"unknown":0,"warn":0},"partitions":[`+
+		`"kind":"consumer","status":"ERR","lag":40,"time_lag_seconds":0,"urgency":"page",`+
+		`"cause":"","topic":"","summary":"","evidence":"","next":"","partition_counts":{"rewind":0,"stall":0,"stop":1,"unknown":0,"warn":0},"partitions":[`+
 		`{"topic":"orders","partition":0,"owner":"/127.0.0.1","client_id":"client","status":"STOP","start":`+commit+`,"end":`+commit+`,"current_lag":40,"complete":1}]}`)
 	equal(t, strings.Contains(renderBuiltIn(t, "json", gone), `"status":"NOTFOUND","lag":null`), true)
 	for want, m := range map[string]message{
-		":red_circle: `g` on prod is *ERR*, with a lag of 40\\nSTOP `orders` partition 0, lag 40": open,
-		":white_check_mark: `g` on prod is *OK*, with a lag of 40":                                about(closing, group("g", lag.OK)),
-		":white_check_mark: `g` on prod is gone":                                                  gone,
+		":red_circle: `g` on prod is *ERR* (a page), with a lag of 40\\nSTOP `orders` partition 0, lag 40": open,
+		":white_check_mark: `g` on prod is *OK*, with a lag of 40":                                         about(closing, group("g", lag.OK)),
+		":white_check_mark: `g` on prod is gone":                                                           gone,
 	} {
 		equal(t, renderBuiltIn(t, "slack", m), `{"text":"`+want+`","unfurl_links":false}`)
+	}
+}
+
+// deserted is a group that has had no members for ten minutes.
+func deserted() lag.Group {
+	g := group("g", lag.Stop)
+	t := &g.Topics[0]
+	t.Cause, t.MaxTimeLag, t.Usual = lag.NoConsumers, 10*time.Minute, time.Minute
+	return g
+}
+
+func TestTheBuiltInBodiesSayWhatIsWrongAndWhatToDo(t *testing.T) {
+	const evidence = "has waited 10m; usually at most 1m."
+	for format, wants := range map[string][]string{
+		"json":  {`"time_lag_seconds":600,"urgency":"page","cause":"no_consumers","topic":"orders","summary":"The reader has stopped`, evidence},
+		"slack": {`*ERR* (a page), with a lag of 40, 10m behind\n*The reader has stopped`, evidence},
+		"email": {"Urgency:  page\n", "Time lag: 10m\n", " (no_consumers)\n", evidence + "\nNext: "},
+	} {
+		got := renderBuiltIn(t, format, about(opening, deserted()))
+		for _, want := range wants {
+			if !strings.Contains(got, want) {
+				t.Errorf("%s: no %q in %s", format, want, got)
+			}
+		}
 	}
 }
 
@@ -73,9 +100,10 @@ func FuzzAnIDStaysTextInTheBuiltInFormats(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, id string) {
 		id = strings.ToValidUTF8(id, "?")
-		g := group("g", lag.Stop)
+		g := deserted()
 		g.Name, g.Topics[0].Name, g.Owners[0].ClientID = id, id, id
 		m := about(opening, g)
+		m.Finding.Evidence += id
 
 		var got struct{ Group, Text string }
 		check(t, json.Unmarshal([]byte(renderBuiltIn(t, "json", m)), &got))
@@ -92,6 +120,6 @@ func FuzzAnIDStaysTextInTheBuiltInFormats(f *testing.F) {
 		equal(t, strings.Join(slices.Sorted(maps.Keys(mail.Header)), " "),
 			"Auto-Submitted Content-Transfer-Encoding Content-Type Date From Message-Id Mime-Version Subject To")
 		equal(t, strings.Contains(mail.subject, "=?"), false)
-		equal(t, strings.Count(mail.text, "\n"), 8)
+		equal(t, strings.Count(mail.text, "\n"), 13)
 	})
 }

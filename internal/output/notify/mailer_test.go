@@ -141,6 +141,7 @@ func TestTheBuiltInMailReachesEveryRecipient(t *testing.T) {
 	equal(t, got.text, `Group:    billing (consumer)
 Cluster:  prod
 Status:   ERR
+Urgency:  page
 Lag:      40
 Since:    2027-01-02 03:04:05 UTC
 Incident: id-1

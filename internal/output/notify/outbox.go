@@ -26,6 +26,14 @@ const (
 	deferred = "deferred" // the queue was full
 )
 
+// delivery is a message in a queue.
+type delivery struct {
+	message
+	wanted    context.Context // once it ends, no further attempt starts
+	notBefore time.Time
+	done      func() // called when the message has been sent, or given up
+}
+
 // outbox delivers one notifier's messages. Each group has its own queue, so that its
 // messages keep their order and its retries hold up no other group.
 type outbox struct {
@@ -37,7 +45,7 @@ type outbox struct {
 
 	mu              sync.Mutex
 	notifier        *notifier
-	queues          map[key][]message // each has a goroutine that delivers its first message
+	queues          map[key][]delivery // each has a goroutine that delivers its first message
 	queued          int
 	notBefore       time.Time // no attempt starts earlier, whichever group it is about
 	lastRetryReason string
@@ -46,7 +54,7 @@ type outbox struct {
 func newOutbox(life context.Context, n *notifier, results *prometheus.CounterVec, logger *slog.Logger) *outbox {
 	o := &outbox{
 		life: life, notifier: n, results: results.MustCurryWith(prometheus.Labels{"notifier": n.Name}),
-		logger: logger.With("notifier", n.Name), slots: make(chan struct{}, parallelism), queues: map[key][]message{},
+		logger: logger.With("notifier", n.Name), slots: make(chan struct{}, parallelism), queues: map[key][]delivery{},
 	}
 	for _, result := range []string{sent, retried, failed, deferred} {
 		o.results.WithLabelValues(result)
@@ -73,7 +81,7 @@ func (o *outbox) waiting(k key) bool {
 
 // put queues a message, and reports whether there was room. A close is always
 // queued: there is at most one for each open that was.
-func (o *outbox) put(k key, m message) bool {
+func (o *outbox) put(k key, m delivery) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.queued >= maxQueued && m.Event != closing {
@@ -92,60 +100,63 @@ func (o *outbox) put(k key, m message) bool {
 }
 
 // next removes the first message of a group's queue, and returns the one after it.
-func (o *outbox) next(k key) (message, bool) {
+func (o *outbox) next(k key) (delivery, bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.queued--
 	if o.queues[k] = o.queues[k][1:]; len(o.queues[k]) == 0 {
 		delete(o.queues, k)
-		return message{}, false
+		return delivery{}, false
 	}
 	return o.queues[k][0], true
 }
 
-func (o *outbox) deliver(m message) {
+func (o *outbox) deliver(m delivery) {
+	m.sleep(time.Until(m.notBefore))
 	for attempt, wait := 1, firstWait; ; attempt, wait = attempt+1, 2*wait {
 		err := o.attempt(m)
 		switch {
 		case err == nil:
 			o.results.WithLabelValues(sent).Inc()
 			o.logRetry("")
+			m.done()
 			return
-		case o.life.Err() != nil:
+		case m.wanted.Err() != nil:
 			return
 		case errors.As(err, new(*refusal)) || attempt == maxAttempts:
 			o.results.WithLabelValues(failed).Inc()
 			o.logger.Error("Notification failed", "cluster", m.Cluster, "group", m.Group, "event", m.Event, "attempts", attempt, "err", err)
+			m.done()
 			return
 		}
 		o.results.WithLabelValues(retried).Inc()
 		o.logRetry(err.Error())
 		wait = min(wait, longestWait)
-		o.sleep(wait)
+		m.sleep(wait)
 	}
 }
 
-func (o *outbox) sleep(d time.Duration) {
+func (m delivery) sleep(d time.Duration) {
 	select {
 	case <-time.After(d):
-	case <-o.life.Done():
+	case <-m.wanted.Done():
 	}
 }
 
-func (o *outbox) attempt(m message) error {
+func (o *outbox) attempt(m delivery) error {
 	o.slots <- struct{}{}
 	defer func() { <-o.slots }()
 	n, wait := o.takeTurn()
-	for ; wait > 0 && o.life.Err() == nil; n, wait = o.takeTurn() {
-		o.sleep(wait)
+	for ; wait > 0 && m.wanted.Err() == nil; n, wait = o.takeTurn() {
+		m.sleep(wait)
 	}
 	switch {
-	case o.life.Err() != nil:
-		return o.life.Err()
+	case m.wanted.Err() != nil:
+		return m.wanted.Err()
 	case m.Event == closing && !*n.SendClose:
 		return &refusal{errors.New("send_close has been turned off")}
 	}
-	err := n.attempt(o.life, m)
+	err := n.attempt(o.life, m.message)
 	if asked, ok := errors.AsType[*retryAfter](err); ok {
 		o.pause(min(asked.wait, longestWait))
 	}

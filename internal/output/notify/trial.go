@@ -42,7 +42,7 @@ func sample(status burrow.Status, extras map[string]string) message {
 	p := &burrow.PartitionStatus{Topic: "topic", Owner: "/192.0.2.1", ClientID: "client", Status: burrow.Stall, Start: commit, End: commit, CurrentLag: 40, Complete: 1}
 	m := message{
 		Cluster: "cluster", Group: "group", ID: "00000000-0000-4000-8000-000000000000", Start: time.Now(), Extras: extras,
-		Event: opening, Kind: lag.Consumer, Lag: &burrow.Lag{Value: 120},
+		Event: opening, Kind: lag.Consumer, Lag: &burrow.Lag{Value: 120}, TimeLag: new(time.Minute),
 	}
 	m.Result = burrow.GroupStatus{
 		Cluster: m.Cluster, Group: m.Group, Status: status, Complete: 1,

@@ -16,6 +16,7 @@ import (
 
 	"lag_exporter/internal/compat/burrow"
 	"lag_exporter/lag"
+	"lag_exporter/lag/diagnosis"
 )
 
 // Data is what a template can print. Users' templates depend on the field names.
@@ -27,9 +28,12 @@ type Data struct {
 	Result         burrow.GroupStatus
 
 	// Burrow has none of these.
-	Event string
-	Kind  lag.Kind
-	Lag   *burrow.Lag // Result.TotalLag, or nil if the lag of a partition is unknown
+	Event   string
+	Kind    lag.Kind
+	Lag     *burrow.Lag    // Result.TotalLag, or nil if the lag of a partition is unknown
+	TimeLag *time.Duration // the largest of the group's topics, or nil if that is unknown
+	Urgency lag.Urgency
+	Finding diagnosis.Finding // for the topic that is worst off; empty in a close
 }
 
 // Id is how one of the templates that come with Burrow spells ID.
