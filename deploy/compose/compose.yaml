@@ -27,6 +27,7 @@ services:
     command: ["--kafka.server=kafka:19092"]
     ports: ["127.0.0.1:11001:11001"]
     depends_on: [kafka]
+    volumes: ["exporter-state:/var/lib/lag_exporter"]
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
@@ -65,3 +66,6 @@ services:
       - ../../grafana/provisioning/datasources:/etc/grafana/provisioning/datasources:ro
       - ../../grafana/provisioning/dashboards:/etc/grafana/provisioning/dashboards:ro
       - ../../grafana/dashboards:/var/lib/grafana/dashboards/lag_exporter:ro
+
+volumes:
+  exporter-state:

@@ -33,8 +33,9 @@ func TestDefaultChartServesLagFromOneRestrictedPod(t *testing.T) {
 	t.Parallel()
 	m := renderFor(t, laggingCluster(t, testcluster.Config{}), "default")
 	deployment := m.one(t, "Deployment")
-	awaitLag(t, m.start(t, deployment.Spec.Template.Spec, 0, secrets{}))
-	wantIn(t, deployment.text, "runAsNonRoot: true", "readOnlyRootFilesystem: true", "allowPrivilegeEscalation: false", "- ALL", "RuntimeDefault", "httpGet")
+	awaitLag(t, m.start(t, deployment.Spec.Template.Spec, secrets{}))
+	wantIn(t, deployment.text, "runAsNonRoot: true", "readOnlyRootFilesystem: true", "allowPrivilegeEscalation: false", "- ALL", "RuntimeDefault", "httpGet",
+		"maxUnavailable: 0", "podAntiAffinity", "emptyDir")
 	if len(m) != 4 {
 		t.Errorf("%d kinds, want a Deployment, Secret, Service and ServiceAccount, which need no operator", len(m))
 	}
@@ -43,15 +44,17 @@ func TestDefaultChartServesLagFromOneRestrictedPod(t *testing.T) {
 func TestShardsOfTheChartExportEachGroupOnce(t *testing.T) {
 	t.Parallel()
 	m := renderFor(t, laggingCluster(t, testcluster.Config{}), "sharded")
-	set, service := m.one(t, "StatefulSet"), m.one(t, "Service")
-	if set.Spec.Replicas != 3 || set.Spec.ServiceName != service.Metadata.Name || service.Spec.ClusterIP != "None" {
-		t.Errorf("want 3 pods behind a headless Service:\n%s\n%s", set.text, service.text)
+	if len(m["Deployment"]) != 3 || len(m["PodDisruptionBudget"]) != 3 {
+		t.Fatalf("want a Deployment and a budget for each of 3 shards: %v", m)
 	}
 	wantIn(t, m.one(t, "ServiceMonitor").text, "replacement: lag_exporter", "release: monitoring")
 
 	var shards []*rig.Exporter
-	for index := range set.Spec.Replicas {
-		shards = append(shards, m.start(t, set.Spec.Template.Spec, index, secrets{}))
+	for _, deployment := range m["Deployment"] {
+		if deployment.Spec.Replicas != 2 {
+			t.Errorf("want 2 replicas:\n%s", deployment.text)
+		}
+		shards = append(shards, m.start(t, deployment.Spec.Template.Spec, secrets{}))
 	}
 	rig.Eventually(t, func() error {
 		var all rig.Scrape
@@ -86,12 +89,14 @@ func TestSecuredChartUsesItsSecretsOnBothSides(t *testing.T) {
 		t.Errorf("the pod runs as %q, and the role is not in %+v", p.ServiceAccountName, account)
 	}
 	wantIn(t, m.one(t, "ServiceMonitor").text, "scheme: https", "basicAuth:")
-	e := m.start(t, p, 0, secrets{
+	existing := secrets{
 		"kafka-user": {"ca.crt": ca.CertPEM, "password": password},
-		"lag-exporter-web": {"tls.crt": server.CertPEM, "tls.key": server.KeyPEM, "web.yml": `
+		"lag-exporter-web": {"tls.crt": server.CertPEM, "tls.key": server.KeyPEM, "peer-password": password, "web.yml": `
 tls_server_config: {cert_file: tls.crt, key_file: tls.key}
 basic_auth_users: {prometheus: "` + hashed + `"}`},
-	})
+	}
+	e := m.start(t, p, existing)
+	m.start(t, p, existing, e).AwaitLog(t, "Took the state of a peer")
 
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: trusting}}
 	scrapeAs := func(user string) string {
@@ -122,7 +127,7 @@ func TestChartRefusesMistakesByName(t *testing.T) {
 		"--set prometheusRule.thresholds=false":   "set prometheusRule.thresholds to true",
 		"--set image.repository=":                 "set image.repository",
 		"--set config.clusters=null":              "name the brokers",
-		"--kube-version 1.27.0":                   "needs Kubernetes 1.28",
+		"--set state.existingClaim=mine":          "set state.readWriteMany",
 	} {
 		helm := helmTemplate(t, inRepo(t, chartDir), "sharded", strings.Fields(args)...).Start(t)
 		if helm.Wait(t) == 0 {

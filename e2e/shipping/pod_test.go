@@ -5,6 +5,7 @@ package shipping
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,11 +24,10 @@ type object struct {
 	Data       map[string]string
 	StringData map[string]string `yaml:"stringData"`
 	Spec       struct {
-		Replicas    int
-		ServiceName string `yaml:"serviceName"`
-		ClusterIP   string `yaml:"clusterIP"`
-		Template    struct{ Spec pod }
-		ruleFile    `yaml:",inline"`
+		Replicas  int
+		ClusterIP string `yaml:"clusterIP"`
+		Template  struct{ Spec pod }
+		ruleFile  `yaml:",inline"`
 	}
 	text string
 }
@@ -45,13 +45,7 @@ type ruleFile struct {
 type pod struct {
 	ServiceAccountName string `yaml:"serviceAccountName"`
 	Containers         []struct {
-		Args []string
-		Env  []struct {
-			Name      string
-			ValueFrom struct {
-				FieldRef map[string]string `yaml:"fieldRef"`
-			} `yaml:"valueFrom"`
-		}
+		Args  []string
 		Ports []struct {
 			ContainerPort int `yaml:"containerPort"`
 		}
@@ -103,15 +97,25 @@ func (m manifests) one(t *testing.T, kind string) object {
 	return m[kind][0]
 }
 
+func (m manifests) wantHeadless(t *testing.T, hostPort string) {
+	t.Helper()
+	host, _, _ := strings.Cut(hostPort, ":")
+	if !slices.ContainsFunc(m["Service"], func(o object) bool { return o.Metadata.Name == host && o.Spec.ClusterIP == "None" }) {
+		t.Fatalf("no headless Service is named %s", host)
+	}
+}
+
 // secrets are files by the name of their Secret.
 type secrets map[string]map[string]string
 
 // start does for a pod what the kubelet would, with the real binary for an image.
-// It changes two things: paths move below a temporary root, and the port to loopback.
-func (m manifests) start(t *testing.T, p pod, index int, existing secrets) *rig.Exporter {
+// It changes three things: paths move below a temporary root, the port to loopback, and the
+// name of the peers' Service to the pod's own address and those given.
+func (m manifests) start(t *testing.T, p pod, existing secrets, peers ...*rig.Exporter) *rig.Exporter {
 	t.Helper()
 	container, root, addr := p.Containers[0], t.TempDir(), rig.FreeAddr(t)
-	local := strings.NewReplacer("/etc/lag_exporter/", root+"/etc/lag_exporter/", fmt.Sprint("=:", container.Ports[0].ContainerPort), "="+addr)
+	local := strings.NewReplacer("/etc/lag_exporter/", root+"/etc/lag_exporter/", "/var/lib/", root+"/var/lib/",
+		fmt.Sprint("=:", container.Ports[0].ContainerPort), "="+addr)
 
 	config := m.one(t, "Secret")
 	existing[config.Metadata.Name] = config.StringData
@@ -126,12 +130,15 @@ func (m manifests) start(t *testing.T, p pod, index int, existing secrets) *rig.
 	}
 
 	command := rig.Command{Path: rig.Binary(t)}
-	fields := map[string]string{"metadata.labels['apps.kubernetes.io/pod-index']": fmt.Sprint(index)}
 	for _, arg := range container.Args {
-		for _, v := range container.Env {
-			arg = strings.ReplaceAll(arg, "$("+v.Name+")", fields[v.ValueFrom.FieldRef["fieldPath"]])
+		if name, ok := strings.CutPrefix(arg, "--peer="); ok {
+			m.wantHeadless(t, name)
+			arg = "--peer=" + addr
 		}
 		command.Args = append(command.Args, local.Replace(arg))
+	}
+	for _, peer := range peers {
+		command.Args = append(command.Args, "--peer="+peer.Addr)
 	}
 	if !strings.Contains(strings.Join(command.Args, " "), addr) {
 		t.Fatalf("%v do not listen on the container's port", container.Args)

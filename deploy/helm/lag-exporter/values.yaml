@@ -14,8 +14,18 @@ config: {}
 # Flags for what the file does not set, such as --log.level=debug.
 extraArgs: []
 
-# Above 1, a StatefulSet whose pods each export a share of the groups. Needs Kubernetes 1.28.
+# Pods for each shard. They share what they have learned, and one of them notifies.
+# Above 1, they get a disruption budget.
+replicas: 1
+
+# Above 1, a Deployment for each share of the groups.
 shards: 1
+
+# A new pod takes the state from a running one, so a rolling update needs no volume.
+# A claim also keeps it when all pods are lost at once, or the only one is evicted.
+state:
+  existingClaim: ""
+  readWriteMany: false # whether several pods can mount the claim
 
 # Existing Secrets. Each key appears as /etc/lag_exporter/secrets/SECRET/KEY.
 secrets: []
@@ -30,6 +40,8 @@ web:
   # An existing Secret whose key web.yml turns on TLS or basic auth. Its keys appear
   # in /etc/lag_exporter/web. The probes then only connect, since they have no password.
   configSecret: ""
+  # With basic auth: the user as which pods ask each other. Its password is that Secret's key peer-password.
+  peerUsername: ""
 
 serviceAccount:
   create: true
@@ -95,5 +107,5 @@ podAnnotations: {}
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
-affinity: {}
+affinity: {} # in place of the default, which spreads the pods of a shard over nodes
 topologySpreadConstraints: []

@@ -11,7 +11,8 @@ config:
         username: lag-exporter
         password: {file: /etc/lag_exporter/secrets/kafka-user/password}
 web:
-  configSecret: lag-exporter-web # with the keys web.yml, tls.crt and tls.key
+  configSecret: lag-exporter-web # with the keys web.yml, tls.crt, tls.key and peer-password
+  peerUsername: prometheus
 serviceAccount:
   annotations:
     eks.amazonaws.com/role-arn: arn:aws:iam::111122223333:role/lag-exporter # for S3 or MSK

@@ -1,6 +1,7 @@
-# Three pods share the groups, under the Prometheus Operator.
+# Three pairs of pods share the groups, under the Prometheus Operator.
 image: {repository: registry.example.com/lag-exporter, tag: my-build}
 shards: 3
+replicas: 2
 config:
   clusters:
     - name: shop

@@ -1,4 +1,4 @@
-{{/* Cut at 52 characters, the most that a StatefulSet's name can have. */}}
+{{/* Cut at 52 characters, which leaves room for a shard and a suffix. */}}
 {{- define "lag-exporter.name" -}}
 {{- $name := ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) (contains .Chart.Name .Release.Name) -}}
 {{- .Values.fullnameOverride | default $name | trunc 52 | trimSuffix "-" -}}
@@ -16,6 +16,18 @@
 {{- define "lag-exporter.selector" -}}
 app.kubernetes.io/name: {{ .Chart.Name }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{/* These two take the root and a shard's index. Without shards, they add nothing to the release's own. */}}
+{{- define "lag-exporter.shardName" -}}
+{{- include "lag-exporter.name" (first .) }}{{ if gt (int (first .).Values.shards) 1 }}-{{ last . }}{{ end -}}
+{{- end -}}
+
+{{- define "lag-exporter.shardSelector" -}}
+{{- include "lag-exporter.selector" (first .) }}
+{{- if gt (int (first .).Values.shards) 1 }}
+lag-exporter/shard: {{ last . | quote }}
+{{- end }}
 {{- end -}}
 
 {{/* Takes the root, the object's name, and the values that may give it labels and annotations. */}}

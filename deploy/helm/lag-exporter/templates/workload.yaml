@@ -7,23 +7,35 @@
 {{- if not (or .Values.config.clusters .Values.extraArgs .Values.env .Values.envFrom) }}
 {{- fail "name the brokers, as in --set config.clusters[0].servers=kafka:9092" }}
 {{- end }}
-{{- if and $sharded (semverCompare "<1.28.0-0" .Capabilities.KubeVersion.Version) }}
-{{- fail "shards needs Kubernetes 1.28 or later, which labels each pod with its index" }}
-{{- end -}}
+{{- $exclusive := and .Values.state.existingClaim (not .Values.state.readWriteMany) }}
+{{- if and $exclusive (or $sharded (gt (int .Values.replicas) 1)) }}
+{{- fail "several pods can share state.existingClaim only if it is ReadWriteMany; if it is, set state.readWriteMany" }}
+{{- end }}
+{{- range $shard := until $shards }}
+{{- $shardName := include "lag-exporter.shardName" (list $ $shard) }}
+{{- $selector := include "lag-exporter.shardSelector" (list $ $shard) }}
+{{- with $ }}
+---
 apiVersion: apps/v1
-kind: {{ ternary "StatefulSet" "Deployment" $sharded }}
-{{ include "lag-exporter.metadata" (list . $name dict) }}
+kind: Deployment
+{{ include "lag-exporter.metadata" (list . $shardName dict) }}
 spec:
-  replicas: {{ $shards }}
-  {{- if $sharded }}
-  serviceName: {{ include "lag-exporter.service" . | quote }}
-  podManagementPolicy: Parallel
+  replicas: {{ int .Values.replicas }}
+  {{- if $exclusive }}
+  # The claim may be unable to serve two nodes at once. The state file carries the memory over.
+  strategy:
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  {{- else }}
+  # A new pod takes the memory from the old ones, and is scraped, before one of those stops.
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  minReadySeconds: 60
   {{- end }}
   selector:
-    matchLabels: {{- include "lag-exporter.selector" . | nindent 6 }}
+    matchLabels: {{- $selector | nindent 6 }}
   template:
     metadata:
-      labels: {{- merge (include "lag-exporter.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      labels: {{- merge ($selector | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations: {{- merge (dict "checksum/config" (toYaml .Values.config | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ include "lag-exporter.serviceAccount" . | quote }}
@@ -37,6 +49,16 @@ spec:
       {{ $key }}: {{- toYaml . | nindent 8 }}
       {{- end }}
       {{- end }}
+      {{- if not .Values.affinity }}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels: {{- $selector | nindent 20 }}
+      {{- end }}
       containers:
         - name: lag-exporter
           image: {{ printf "%s:%s" .Values.image.repository .Values.image.tag | quote }}
@@ -44,6 +66,12 @@ spec:
           args:
             - serve
             - --web.listen-address=:{{ int .Values.web.port }}
+            - --state.dir=/var/lib/lag_exporter
+            - --peer={{ $shardName }}-peers:{{ int .Values.web.port }}
+            {{- with .Values.web.peerUsername }}
+            - {{ printf "--peer.username=%s" . | quote }}
+            - --peer.password-file=/etc/lag_exporter/web/peer-password
+            {{- end }}
             {{- if .Values.web.configSecret }}
             - --web.config.file=/etc/lag_exporter/web/web.yml
             {{- end }}
@@ -51,19 +79,14 @@ spec:
             - --config.file=/etc/lag_exporter/config/config.yml
             {{- end }}
             {{- if $sharded }}
-            - --shard=$(POD_INDEX)/{{ $shards }}
+            - --shard={{ $shard }}/{{ $shards }}
             {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          env:
-            {{- if $sharded }}
-            - name: POD_INDEX
-              valueFrom:
-                fieldRef:
-                  fieldPath: metadata.labels['apps.kubernetes.io/pod-index']
-            {{- end }}
-            {{- with .Values.env }}{{ toYaml . | nindent 12 }}{{ end }}
+          {{- with .Values.env }}
+          env: {{- toYaml . | nindent 12 }}
+          {{- end }}
           {{- with .Values.envFrom }}
           envFrom: {{- toYaml . | nindent 12 }}
           {{- end }}
@@ -79,13 +102,22 @@ spec:
           {{- with .Values.web.configSecret }}{{ $_ := set $mounted "web" . }}{{ end }}
           {{- range .Values.secrets }}{{ $_ := set $mounted (printf "secrets/%s" .) . }}{{ end }}
           volumeMounts:
+            - {name: lag-exporter-state, mountPath: /var/lib/lag_exporter}
             {{- range $i, $folder := keys $mounted | sortAlpha }}
             - {name: secret-{{ $i }}, mountPath: /etc/lag_exporter/{{ $folder }}, readOnly: true}
             {{- end }}
             {{- with .Values.volumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
       volumes:
+        - name: lag-exporter-state
+          {{- with .Values.state.existingClaim }}
+          persistentVolumeClaim: {claimName: {{ quote . }}}
+          {{- else }}
+          emptyDir: {} # outlasts a restart of the container
+          {{- end }}
         {{- range $i, $folder := keys $mounted | sortAlpha }}
         - name: secret-{{ $i }}
           secret: {secretName: {{ get $mounted $folder | quote }}, defaultMode: 288} # 0440
         {{- end }}
         {{- with .Values.volumes }}{{ toYaml . | nindent 8 }}{{ end }}
+{{- end }}
+{{- end }}
