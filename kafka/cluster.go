@@ -53,6 +53,8 @@ type Config struct {
 	KeepTopic func(name string) bool
 	// Only names the groups to read, in place of KeepGroup, so that the others need not be listed.
 	Only []string
+	// Unlisted names groups to ask for even if no broker lists them.
+	Unlisted []string
 
 	OnRequest func(api string)
 }

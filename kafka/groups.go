@@ -108,6 +108,11 @@ func (r *Reading) Groups(ctx context.Context) []lag.Reader {
 			miss(knownGroup{group: group{id: id}})
 		}
 	}
+	for _, id := range c.config.Unlisted {
+		if c.keepGroup(id) {
+			miss(knownGroup{group: group{id: id}})
+		}
+	}
 	if r.err == nil {
 		c.findAndRead(ctx, lost, results)
 	}

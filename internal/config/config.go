@@ -64,12 +64,13 @@ func Default() Config {
 type Cluster struct {
 	Name    string   `yaml:"name"`
 	Servers []string `yaml:"servers"`
-	// ClientConfig is a Java client.properties. [Flags.Load] fills from it
+	// ClientConfig is a client.properties, Java's or librdkafka's. [Flags.Load] fills from it
 	// whatever is not set otherwise.
 	ClientConfig  string `yaml:"client_config"`
 	auth.Settings `yaml:",inline"`
 
 	Groups      setting.Filter    `yaml:"groups"`
+	Unlisted    []string          `yaml:"unlisted_groups"` // asked for by name, since brokers may not list them
 	Topics      setting.Filter    `yaml:"topics"`
 	Checkpoints []stores.Location `yaml:"checkpoints"`
 

@@ -64,7 +64,7 @@ func newCluster(all *config.Config, c *config.Cluster, logger *slog.Logger) (Clu
 	}
 	return Cluster{Settings: c, Shard: all.Shard, Checkpoints: c.Checkpoints, KeepQuery: keep, ClusterConfig: collector.ClusterConfig{
 		Name:       c.Name,
-		Kafka:      kafka.Config{Servers: c.Servers, Options: access.Options, Resolve: access.Resolve, KeepGroup: keepGroup, KeepTopic: c.Topics.Keep},
+		Kafka:      kafka.Config{Servers: c.Servers, Options: access.Options, Resolve: access.Resolve, Unlisted: c.Unlisted, KeepGroup: keepGroup, KeepTopic: c.Topics.Keep},
 		Sources:    sources,
 		Policy:     all.Policy(c.Name),
 		MaxLookups: all.MaxLookups,
