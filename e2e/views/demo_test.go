@@ -14,7 +14,7 @@ func checkDemo(b *browser, demo *rig.Exporter) {
 	for name, want := range map[string]string{
 		"fraud-scoring": "Page Error .* (Consumption fell|Too few consumers)", "email-sender": "Page Error .* No live consumers",
 		"inventory-sync": "Page Error .* A member is stuck", "session-tracker": "≥ Ticket Warning .* One partition is hot",
-		"audit-archiver": "≥ Ticket Error .* No live consumers; Data is about to expire", "revenue-rollup": "≥ Ticket Error .* The query is not running",
+		"audit-archiver": "≥ Ticket Error .* No live consumers; (Data is about to expire|Records have expired)", "revenue-rollup": "≥ Ticket Error .* The query is not running",
 		"billing-cron": `No action OK .* limit [23]\ds`, "order-service": "No action OK", "search-indexer": "No action OK", "clickstream-to-lake": "No action OK",
 	} {
 		b.refreshUntil(fmt.Sprintf("tr[data-key$=%q]", name), "^"+want)

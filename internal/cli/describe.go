@@ -37,7 +37,7 @@ func describeCommand(app *kingpin.Application) command {
 	flag := func(name, help string) *kingpin.FlagClause { return clause.Flag(name, help).NoEnvar() }
 	d := &describer{}
 	flag("group", "Show only this group or Spark query, with its partitions and owners. Repeatable.").PlaceHolder("NAME").StringsVar(&d.Groups)
-	flag("cluster", "Read only this cluster of the configuration.").PlaceHolder("NAME").StringVar(&d.Cluster)
+	flag("cluster", "Show only this cluster of the configuration.").PlaceHolder("NAME").StringVar(&d.Cluster)
 	flag("urgency", "Show only groups of this urgency: page, ticket, unconfirmed or none. Repeatable.").PlaceHolder("page").StringsVar(&d.Urgencies)
 	flag("label", "Show only groups with this extra label. Repeatable.").PlaceHolder("team=payments").StringsVar(&d.Labels)
 	flag("sample", "Look twice, this far apart, for rates, time to catch up and more causes.").PlaceHolder("10s").DurationVar(&d.Sample)
@@ -113,10 +113,16 @@ func (d *describer) open(ctx context.Context, e *env) (clusters []*collector.Clu
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range configured {
-		if d.Cluster != "" && c.Name != d.Cluster {
-			continue
+	if d.Cluster != "" {
+		i := slices.IndexFunc(configured, func(c server.Cluster) bool { return c.Name == d.Cluster })
+		if i < 0 {
+			return nil, fmt.Errorf("--cluster: the configuration has no cluster named %q", d.Cluster)
 		}
+		// Which cluster a checkpoint reads is decided among all that have checkpoints.
+		alone := len(configured[i].Checkpoints) == 0
+		configured = slices.DeleteFunc(configured, func(c server.Cluster) bool { return c.Name != d.Cluster && (alone || len(c.Checkpoints) == 0) })
+	}
+	for _, c := range configured {
 		if len(d.Groups) > 0 {
 			narrow(&c, d.Groups)
 		}
@@ -125,9 +131,6 @@ func (d *describer) open(ctx context.Context, e *env) (clusters []*collector.Clu
 			return clusters, err
 		}
 		clusters = append(clusters, cluster)
-	}
-	if len(clusters) == 0 {
-		return nil, fmt.Errorf("--cluster: the configuration has no cluster named %q", d.Cluster)
 	}
 	return clusters, nil
 }

@@ -61,16 +61,19 @@ func (t *Trend) Points(from, to instant.Millis, n int) []Point {
 	return points
 }
 
-// at estimates lag and time lag when so much of the period is left. A value above that of the
-// period before is taken to have risen evenly, though time lag rises no faster than the clock.
+// at estimates lag and time lag when so much of the period is left. If the reader lost ground
+// over the whole period, they rise evenly from those of the period before, though time lag rises
+// no faster than the clock. Otherwise nothing says when the peak was, and it stands throughout.
 func (p period) at(before period, left time.Duration) (lag, timeLag float64) {
-	byClock := max(float64(p.timeLag.value())-left.Seconds(), 0)
-	if p.quiet() {
-		return float64(p.lag.value()), byClock
+	lag, timeLag = float64(p.lag.value()), float64(p.timeLag.value())
+	byClock := max(timeLag-left.Seconds(), 0)
+	switch rise, lost := p.lag.value()-before.lag.value(), p.produced.value()-p.consumed.value(); {
+	case p.quiet():
+		return lag, byClock
+	case rise <= 0 || lost < rise/2:
+		return lag, timeLag
 	}
-	evenly := func(from, to compact) float64 {
-		rise := max(to.value()-from.value(), 0)
-		return float64(to.value()) - float64(rise)*float64(left)/float64(p.length())
-	}
-	return evenly(before.lag, p.lag), max(evenly(before.timeLag, p.timeLag), byClock)
+	fraction := float64(left) / float64(p.length())
+	evenly := func(from compact, to float64) float64 { return to - fraction*max(to-float64(from.value()), 0) }
+	return evenly(before.lag, lag), max(evenly(before.timeLag, timeLag), byClock)
 }

@@ -64,6 +64,18 @@ func TestAStopIsStillDatedHoursLater(t *testing.T) {
 	}
 }
 
+func TestJitterIsNotDrawnAsARise(t *testing.T) {
+	var w watched
+	w.watch(75*time.Second, healthy)
+	w.watch(15*time.Second, func(time.Duration) Measurement { return Measurement{Lag: 170, Produced: 150} })
+	w.watch(15*time.Second, func(time.Duration) Measurement { return Measurement{Lag: 20, Consumed: 300, Produced: 150} })
+	for _, p := range w.Points(w.now.Add(-time.Minute), w.now, 60) {
+		if p.Lag != 20 && p.Lag != 170 {
+			t.Fatalf("a lag of %v, which never was", p.Lag)
+		}
+	}
+}
+
 func TestWhatWasNotMeasuredIsAGap(t *testing.T) {
 	for name, test := range map[string]struct {
 		length time.Duration

@@ -93,7 +93,7 @@ func newCharts(r *view.Row, topics []lag.Topic, query url.Values) *charts {
 		all.Ranges.Tabs = append(all.Ranges.Tabs, tab{badge{Label: name}, linkWith("group", query, "range", name) + "#charts", lag.Unknown, d == reach})
 	}
 
-	times, top := axis(highest(c.timeLag, c.timeLagAtLeast, c.limit), roundSeconds, brief)
+	times, top := axis(max(highest(c.timeLag, c.timeLagAtLeast, c.limit), 20), roundSeconds, brief)
 	all.Charts = append(all.Charts, chart{"Time lag", times, []line{
 		{"limit", "Limit", c.limit.path(top)}, {"bound", "At least", c.timeLagAtLeast.path(top)}, {"value", "", c.timeLag.path(top)},
 	}})
