@@ -18,6 +18,10 @@ var (
 	// noisePattern matches the library's preambles, and the addresses of a socket,
 	// whose local port would make one lasting fault look like many.
 	noisePattern = regexp.MustCompile(`no available namenodes: |(dial|read|write) tcp( \S+)?: `)
+
+	// hungUpPattern matches the ways in which a refusal of the connection shows, depending
+	// on whether the client is writing or reading at that moment.
+	hungUpPattern = regexp.MustCompile(`unexpected sequence number|broken pipe|connection reset|EOF$`)
 )
 
 // dataNodeError is a failure after the NameNode has said where a file lies.
@@ -85,8 +89,8 @@ func nameNodeFault(err error) error {
 		return kerberosFault(message)
 	case strings.HasPrefix(message, "lookup "):
 		return sparkcheckpoint.Faultf(lag.Unreachable, "cannot look up the host: if it is a name service, set HADOOP_CONF_DIR to the folder with the cluster's hdfs-site.xml")
-	case message == "unexpected sequence number": // the NameNode has refused the connection itself
-		return sparkcheckpoint.Faultf(lag.Unauthenticated, "the NameNode refuses this client: if it wants Kerberos, set HADOOP_CONF_DIR to the folder with the cluster's core-site.xml")
+	case hungUpPattern.MatchString(message):
+		return sparkcheckpoint.Faultf(lag.Unreachable, "it closed the connection: if it wants Kerberos, set HADOOP_CONF_DIR to the folder with the cluster's core-site.xml")
 	}
 	return sparkcheckpoint.Faultf(lag.Unreachable, "%.300s", message)
 }

@@ -20,7 +20,7 @@ func TestAServerThatIsNoNameNodeIsAFault(t *testing.T) {
 	}{
 		"nothing listens": {nil, lag.Unreachable, "connection refused"},
 		"a web server":    {func(c net.Conn, _ func()) { _, _ = c.Write([]byte("HTTP/1.1 400 Bad Request\r\n\r\n")) }, lag.Unsupported, "not a NameNode's RPC port"},
-		"it hangs up":     {func(c net.Conn, _ func()) { _ = c.Close() }, lag.Unreachable, ""},
+		"it hangs up":     {func(c net.Conn, _ func()) { _ = c.Close() }, lag.Unreachable, "it closed the connection"},
 		"it hangs":        {func(_ net.Conn, giveUp func()) { giveUp() }, lag.Timeout, "no answer in time"},
 	} {
 		t.Run(name, func(t *testing.T) {
