@@ -63,6 +63,10 @@ func main() {
 func (o *options) run(t *testing.T, s shape) {
 	fmt.Printf("\n%s; %d cores\n", s, runtime.NumCPU())
 	c := startCluster(t, s)
+	if s.store != "" {
+		o.timeCheckpoints(t, c)
+		return
+	}
 	ours := startOurs(t, c, o.exporterFlags)
 	ours.converge(t, c)
 	all := append([]*contender{ours}, o.startPeers(t, c)...)

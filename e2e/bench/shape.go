@@ -19,6 +19,8 @@ type shape struct {
 	members bool // each group has one
 	live    bool // records arrive and groups commit between scrapes
 	real    bool // Apache Kafka in place of kfake
+
+	store string // of the Spark checkpoints that read the first topic, if any
 }
 
 var shapes = []shape{
@@ -29,9 +31,17 @@ var shapes = []shape{
 	{name: "groups", topics: 1000, partitions: 1, groups: 50000, reads: 1, records: 200},
 	{name: "wide", topics: 1, partitions: 10000, groups: 10, reads: 1, records: 200},
 	{name: "small", topics: 1, partitions: 10, groups: 1, reads: 1, records: 200},
+	checkpointsOn("s3"), checkpointsOn("gcs"), checkpointsOn("azure"), checkpointsOn("hdfs"),
+}
+
+func checkpointsOn(store string) shape {
+	return shape{name: store, topics: 1, partitions: 24, groups: 1, reads: 1, records: 2000, store: store}
 }
 
 func (s shape) String() string {
+	if s.store != "" {
+		return fmt.Sprintf("%s: %d Spark checkpoints of %d partitions in that store", s.name, checkpoints, s.partitions)
+	}
 	text := fmt.Sprintf("%s: %d positions (%d groups, %d topics x %d partitions)",
 		s.name, s.positions(), s.groups, s.topics, s.partitions)
 	if s.members {
