@@ -69,7 +69,9 @@ func decode(tb testing.TB, body []byte) objectstore.Page {
 func TestAListingReadsAsItDoesWithAGeneralDecoder(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
-	word := func() string { return pick("", "7", "/", "é ", "<Name>", "</Blob>", "&amp;", "&lt", `"'`, "\t", "%2F") }
+	word := func() string {
+		return pick("", "7", "/", "é ", "<Name>", "</Blob>", "&amp;", "&lt", `"'`, "\t", "%2F")
+	}
 	for range 300 {
 		elements := make([]string, random.IntN(5))
 		for i := range elements {

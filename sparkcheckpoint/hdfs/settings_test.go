@@ -11,12 +11,12 @@ import (
 // The store is tested on real HDFS, in e2e/stores.
 
 func site(properties ...string) string {
-	text := "<?xml version=\"1.0\"?>\n<configuration>\n"
+	var text strings.Builder
 	for _, property := range properties {
 		name, value, _ := strings.Cut(property, "=")
-		text += "<property><name>" + name + "</name><value>" + value + "</value></property>\n"
+		fmt.Fprintf(&text, "<property><name>%s</name><value>%s</value></property>\n", name, value)
 	}
-	return text + "</configuration>\n"
+	return "<?xml version=\"1.0\"?>\n<configuration>\n" + text.String() + "</configuration>\n"
 }
 
 func TestNameNodesAreFoundAsHadoopFindsThem(t *testing.T) {
