@@ -176,7 +176,7 @@ func statusNotified(t *testing.T, s *lag.Snapshot) map[string]string {
 		messages <- m
 	}))
 	defer receiver.Close()
-	dispatcher := notify.New(viewtest.Source(s), prometheus.NewRegistry(), slog.New(slog.DiscardHandler))
+	dispatcher := notify.New(viewtest.Source(s), 0, prometheus.NewRegistry(), slog.New(slog.DiscardHandler))
 	commit, err := dispatcher.Prepare(&config.Config{Notifiers: []config.Notifier{{URL: setting.Secret{Text: receiver.URL}, Threshold: int(lag.OK)}}})
 	if err != nil {
 		t.Fatal(err)
