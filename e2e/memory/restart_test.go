@@ -83,7 +83,9 @@ func aDeathJustBeforeARestartPagesInTime(t *testing.T, s *scene) {
 	time.Sleep(window / 5)
 	stopped := time.Now()
 	s.terminate(lone)
+	time.Sleep(window / 5)
 	lone = s.start(addr, dir)
+	lone.Scrape(t) // the restart lasts until its first collection
 	took := time.Since(stopped)
 	roll()
 

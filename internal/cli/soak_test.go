@@ -20,6 +20,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"lag_exporter/internal/testauth"
 	"lag_exporter/internal/testcluster"
 )
 
@@ -140,7 +141,13 @@ func TestSoakEndsWhereItBegan(t *testing.T) {
 	c.Commit("steady", "base", testcluster.Offsets{0: 0, 1: 0, 2: 0})
 	c.addCheckpoint("lasting")
 	c.undo = nil
-	p := startProgram(t, nil, "--kafka.server="+strings.Join(c.Addrs(), ","), "--spark.checkpoint=spark="+c.checkpoints)
+	// The window is short, so that the state is saved every second.
+	flags := []string{
+		"--kafka.server=" + strings.Join(c.Addrs(), ","), "--spark.checkpoint=spark=" + c.checkpoints,
+		"--config.file=" + testauth.File(t, "status_window: 5s\nnotifiers: [{class: 'null', interval: 1s}]"),
+	}
+	peer := startProgram(t, nil, flags...)
+	p := startProgram(t, nil, append(flags, "--peer="+strings.TrimPrefix(peer.url, "http://"))...)
 
 	// soak churns, clears up, and returns the least of each gauge once all is quiet.
 	soak := func(collections int) map[string]float64 {
@@ -170,5 +177,9 @@ func TestSoakEndsWhereItBegan(t *testing.T) {
 			t.Errorf("%s grew", name)
 		}
 	}
+	if body := p.get("/metrics"); !strings.Contains(body, "\nlag_exporter_state_last_save_successful 1") || !strings.Contains(body, "\nlag_exporter_sending") {
+		t.Errorf("it has no state or no peer: %s", body)
+	}
 	p.terminate()
+	peer.terminate()
 }
