@@ -24,15 +24,21 @@ func (s *scene) wantLagWithoutMemory(e *rig.Exporter) {
 	rig.Check(s.t, scrape.Lacks(rig.Group("time_lag_limit_seconds", s.name)))
 }
 
-// edited returns a state file with a piece of its JSON replaced.
-func edited(t *testing.T, file []byte, old, replacement string) []byte {
+func unzipped(t *testing.T, path string) []byte {
+	file, err := os.ReadFile(path)
+	rig.Check(t, err)
 	reader, err := gzip.NewReader(bytes.NewReader(file))
 	rig.Check(t, err)
 	text, err := io.ReadAll(reader)
 	rig.Check(t, err)
+	return text
+}
+
+// edited returns a state file with a piece of its JSON replaced.
+func edited(t *testing.T, path, old, replacement string) []byte {
 	var result bytes.Buffer
 	writer := gzip.NewWriter(&result)
-	_, _ = writer.Write(bytes.ReplaceAll(text, []byte(old), []byte(replacement))) // a buffer takes all
+	_, _ = writer.Write(bytes.ReplaceAll(unzipped(t, path), []byte(old), []byte(replacement))) // a buffer takes all
 	rig.Check(t, writer.Close())
 	return result.Bytes()
 }
@@ -57,8 +63,8 @@ func aBadFileCostsOnlyTheMemory(t *testing.T, s *scene) {
 	}{
 		{good[:len(good)/2], "damaged", "cut short or damaged"},
 		{corrupt, "damaged", "cut short or damaged"},
-		{edited(t, good, `"version":1`, `"version":2`), "too_new", "a later release"},
-		{edited(t, good, `"cluster_id":"`, `"cluster_id":"other`), "foreign", "another Kafka cluster"},
+		{edited(t, paths[0], `"version":1`, `"version":2`), "too_new", "a later release"},
+		{edited(t, paths[0], `"cluster_id":"`, `"cluster_id":"other`), "foreign", "another Kafka cluster"},
 	} {
 		rig.Check(t, os.WriteFile(paths[0], test.file, 0o600))
 		e := s.start(addr, "--state.dir="+dir)

@@ -3,6 +3,7 @@
 package memory
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -118,10 +119,19 @@ class-name = "kafka"
 cluster = "local"
 group-allowlist = "^%s$"
 `, s.kafka.Bootstrap(rig.Plaintext), s.name), 0o600))
-	e := rig.StartExporter(t, "--config-dir="+dir, "--status.window="+window.String(), "--collect.interval=500ms")
-	time.Sleep(4 * window) // asking whether it has learned the rhythm would be asking
+	e := rig.StartExporter(t, "--config-dir="+dir, "--state.dir="+dir, "--status.window="+window.String(), "--collect.interval=500ms")
+	// A request would cause a collection, so the test follows the exporter in its state file.
+	awaitSaved := func(text string) {
+		e.Until(t, func() error {
+			if paths, _ := filepath.Glob(dir + "/*.json.gz"); len(paths) == 0 || !bytes.Contains(unzipped(t, paths[0]), []byte(text)) {
+				return fmt.Errorf("%s is not saved", text)
+			}
+			return nil
+		})
+	}
+	awaitSaved(`"established":true`)
 	s.leave()
-	time.Sleep(2 * window)
+	awaitSaved(`"paging":true`)
 	if status, err := rig.Get(t, "http://"+e.Addr+"/v3/kafka/local/consumer/"+s.name+"/status"); !strings.Contains(status, `"status":"ERR"`) {
 		t.Errorf("got %s (%v)", status, err)
 	}
