@@ -19,7 +19,7 @@ func TestComposeStackIsValidAndStaysOnLoopback(t *testing.T) {
 		Services map[string]struct {
 			Command []string
 			Ports   []map[string]string
-			Volumes []struct{ Source, Target string }
+			Volumes []struct{ Type, Source, Target string }
 		}
 	}](t, rig.Command{Path: compose, Args: []string{"--file", inRepo(t, "deploy/compose/compose.yaml"), "config"}}.Run(t))
 	if len(stack.Services) != 5 {
@@ -32,7 +32,7 @@ func TestComposeStackIsValidAndStaysOnLoopback(t *testing.T) {
 			}
 		}
 		for _, volume := range service.Volumes {
-			if _, err := os.Stat(volume.Source); err != nil { // Docker would mount an empty folder.
+			if _, err := os.Stat(volume.Source); volume.Type == "bind" && err != nil { // Docker would mount an empty folder.
 				t.Errorf("%s: %v", name, err)
 			}
 		}
