@@ -49,7 +49,7 @@ linters:
             - pkg: lag_exporter/internal/compat
             - pkg: lag_exporter/internal/output
         only-commands-know-the-server:
-          files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/server/**", "!$test"]
           deny:
             - pkg: lag_exporter/internal/cli
             - pkg: lag_exporter/internal/server

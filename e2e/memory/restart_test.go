@@ -16,7 +16,7 @@ import (
 
 // duringAnIncident checks that the notifier and Alertmanager each tell of one beginning
 // and one end, whatever disturb does between the consumer's failure and its recovery.
-func (s *scene) duringAnIncident(fail, disturb, recover func()) {
+func (s *scene) duringAnIncident(fail, disturb, mend func()) {
 	fail()
 	s.want(s.messages, 1, "open")
 	s.want(s.pages, 1, "firing")
@@ -24,7 +24,7 @@ func (s *scene) duringAnIncident(fail, disturb, recover func()) {
 	time.Sleep(2 * window) // as long as the rules hold a page and Alertmanager takes to tell of its end
 	s.want(s.messages, 1, "open")
 	s.want(s.pages, 1, "firing")
-	recover()
+	mend()
 	s.want(s.pages, 1, "firing", "resolved")
 	s.want(s.messages, 1, "open", "close")
 }

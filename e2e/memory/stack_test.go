@@ -56,7 +56,7 @@ func TestMemory(t *testing.T) {
 }
 
 func (s *stack) startWebhook(t *testing.T) {
-	s.webhook = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s.webhook = httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var body struct {
 			message
 			Group  string

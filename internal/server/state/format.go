@@ -62,7 +62,10 @@ type document struct {
 var errTooNew = errors.New("a later release wrote it")
 
 // compressors are large, and a replica answers each peer every few seconds.
-var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+var compressors = sync.Pool{New: func() any {
+	w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
+	return w
+}}
 
 // Encode writes s as gzipped JSON.
 func Encode(w io.Writer, s State) error {
