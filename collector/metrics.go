@@ -27,6 +27,11 @@ type LagMetric struct {
 	Topic     func(*lag.Topic) int64
 }
 
+// IsBound reports whether the value is only a lower bound, in a topic or partition with these conditions.
+func (m *LagMetric) IsBound(c lag.Condition) bool {
+	return c.Has(lag.BoundsLag) || m.Time && c.Has(lag.BoundsTimeLag)
+}
+
 // LagMetrics defines MSK's lag metrics for every output.
 var LagMetrics = []LagMetric{
 	{Name: "OffsetLag", Partition: func(p *lag.Partition) int64 { return p.Lag }},

@@ -80,6 +80,8 @@ const (
 	describeTopic = "Describe on the topic (IAM: kafka-cluster:DescribeTopic)"
 )
 
+var errTopicDenied error = &lag.Fault{Reason: lag.Denied, Err: errors.New("access denied: grant " + describeTopic)}
+
 // codeFault explains an error code in a response. It returns nil for code 0.
 func codeFault(code int16) error {
 	if code == 0 {
@@ -90,7 +92,7 @@ func codeFault(code int16) error {
 	case kerr.GroupAuthorizationFailed.Code:
 		return &lag.Fault{Reason: lag.Denied, Err: errors.New("access denied: grant " + describeGroup)}
 	case kerr.TopicAuthorizationFailed.Code:
-		return &lag.Fault{Reason: lag.Denied, Err: errors.New("access denied: grant " + describeTopic)}
+		return errTopicDenied
 	case kerr.ClusterAuthorizationFailed.Code:
 		return &lag.Fault{Reason: lag.Denied, Err: err}
 	case kerr.UnsupportedVersion.Code:

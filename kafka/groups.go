@@ -198,10 +198,12 @@ func (r *Reading) remember(results map[string]groupResult, unlisted map[string]l
 		if known.deniedSince != 0 && now.Sub(known.deniedSince) > deniedKept && c.config.Only == nil {
 			continue
 		}
+		reader := g.reader()
 		if m := g.membership; m != nil && m.err != nil && g.err == nil {
 			r.faults = append(r.faults, Fault{OfMembers, id, m.err})
+			reader.TopicsHidden = errors.Is(m.err, errTopicDenied) && c.keepTopic(lag.HiddenTopic)
 		}
-		readers, c.known = append(readers, g.reader()), append(c.known, known)
+		readers, c.known = append(readers, reader), append(c.known, known)
 	}
 	return readers
 }

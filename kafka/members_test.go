@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lag_exporter/internal/testcluster"
@@ -43,6 +44,18 @@ func TestShareGroupHasStartOffsetsAndTheBrokersLag(t *testing.T) {
 		ID: "g", Kind: lag.Share, State: "Stable", Described: true,
 		Topics:  []lag.Positions{{Topic: "t", Partitions: []lag.Position{{Offset: 4, Backlog: 2}, {Partition: 1, Offset: 5, Backlog: lag.Unknown}}}},
 		Members: []lag.Member{{ID: "m", Assigned: []lag.Assignment{{Topic: "t", Partitions: []int32{0, 1}}}}},
+	})
+}
+
+func TestMembersWithheldForATopicsSakeShowThatOneIsHidden(t *testing.T) {
+	f := testcluster.New(t, testcluster.Config{})
+	f.CreateTopic("t", 1)
+	f.Commit("g", "t", testcluster.Offsets{0: 4})
+	listAs(f, "consumer")
+	answer(f, &kmsg.ConsumerGroupDescribeResponse{Groups: []kmsg.ConsumerGroupDescribeResponseGroup{{Group: "g", ErrorCode: kerr.TopicAuthorizationFailed.Code}}})
+	wantGroup(t, f, lag.Reader{
+		ID: "g", Kind: lag.Consumer, State: "Stable", TopicsHidden: true,
+		Topics: []lag.Positions{{Topic: "t", Partitions: []lag.Position{{Offset: 4}}}},
 	})
 }
 

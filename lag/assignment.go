@@ -53,9 +53,8 @@ func joinByTopic(topics []Positions, owners []Member) []topicInput {
 }
 
 // partitions returns the topic's partitions in order and each once, in buffer's memory.
-// A group whose members subscribe to the topic should read all of them. So may a Spark
-// query, which has no owners to tell. A reader that assigns its own gets only those that it has.
-func (in *topicInput) partitions(buffer []partitionInput, kind Kind, log *topicState) []partitionInput {
+// Beside those with a position or an owner, it has every one below width.
+func (in *topicInput) partitions(buffer []partitionInput, width int) []partitionInput {
 	all := buffer[:0]
 	for _, p := range in.positions {
 		all = append(all, partitionInput{p, Unknown})
@@ -78,12 +77,10 @@ func (in *topicInput) partitions(buffer []partitionInput, kind Kind, log *topicS
 			}
 		}
 	}
-	if (kind == Spark || len(in.owned) > 0) && log != nil {
-		for partition := range int32(len(log.partitions)) {
-			if int(partition) >= sorted || all[partition].Partition != partition {
-				if _, ok := find(partition); !ok {
-					add(partition, Unknown)
-				}
+	for partition := range int32(width) {
+		if int(partition) >= sorted || all[partition].Partition != partition {
+			if _, ok := find(partition); !ok {
+				add(partition, Unknown)
 			}
 		}
 	}

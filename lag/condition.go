@@ -23,15 +23,22 @@ const (
 	TimeUnchecked
 	Unassigned
 	UncountedRecords
+	MaybeExpired
 	// These two come with UnknownEnd.
 	OtherCluster
 	AmbiguousCluster
 )
 
+// In these conditions a number that is known is only a lower bound. An output marks it, or leaves it out.
+const (
+	BoundsLag     = StaleEnd | UncountedRecords
+	BoundsTimeLag = BoundsLag | UnknownEnd | MissingTopic | TimeUnknown
+)
+
 var conditionNames = [...]string{
 	"ahead_of_log", "uncommitted", "stale_end", "unknown_end", "missing_topic",
 	"only_markers", "maybe_marker", "open_transaction", "unowned", "time_unknown",
-	"time_unchecked", "unassigned", "uncounted_records",
+	"time_unchecked", "unassigned", "uncounted_records", "maybe_expired",
 	"other_cluster", "ambiguous_cluster",
 }
 

@@ -23,6 +23,7 @@ type groupState struct {
 	members     int
 	owners      []Member
 	rebalancing bool
+	assigned    bool     // it has shared out its partitions, so one without an owner is left out
 	membership  uint64   // a hash of the members' ids
 	rebalances  []Millis // the latest; snapshots share it, so it is only replaced
 
@@ -38,6 +39,17 @@ type groupTopic struct {
 	consumed, produced int64           // offsets, since it was first seen
 	history            History
 	trend              trend.Trend
+	subscribed         bool // a member has been seen to own a part of it
+}
+
+// expectedWidth returns how many partitions the reader may be meant to read. That is all of them for a
+// group that subscribes to the topic, also once it has stopped, and for a reader whose members are not
+// known, such as a Spark query. One that assigns its own partitions is only held to those that it has.
+func (t *groupTopic) expectedWidth(g *groupState) int {
+	if t.log == nil || !t.subscribed && (g.members != Unknown && g.kind != Spark || g.kind == ZooKeeper) {
+		return 0
+	}
+	return len(t.log.partitions)
 }
 
 // partition returns the log of a partition, or nil if its end is not known.
@@ -101,8 +113,13 @@ func (t *Tracker) observeReader(g *groupState, buffer []partitionInput) []partit
 		g.queryID = cmp.Or(r.Query.ID, g.queryID)
 	}
 	g.observeMembers(r, t.now)
+	g.assigned = g.members > 0 && !g.rebalancing || slices.ContainsFunc(g.owners, func(m Member) bool { return len(m.Assigned) > 0 })
 
-	inputs := joinByTopic(r.Topics, g.owners)
+	topics := r.Topics
+	if r.TopicsHidden {
+		topics = append(slices.Clip(topics), Positions{Topic: HiddenTopic, Partitions: []Position{{Offset: Unknown}}})
+	}
+	inputs := joinByTopic(topics, g.owners)
 	g.topics = realign(g.topics, inputs,
 		func(t *groupTopic, in *topicInput) int { return strings.Compare(t.name, in.topic) },
 		func(in *topicInput) groupTopic { return groupTopic{name: in.topic} })
@@ -115,7 +132,8 @@ func (t *Tracker) observeReader(g *groupState, buffer []partitionInput) []partit
 		if topic.log != log {
 			*topic = groupTopic{name: topic.name, log: log}
 		}
-		buffer = inputs[i].partitions(buffer, g.kind, topic.log)
+		topic.subscribed = topic.subscribed || len(inputs[i].owned) > 0
+		buffer = inputs[i].partitions(buffer, topic.expectedWidth(g))
 		topic.observe(buffer, g, t.now)
 	}
 	return buffer
@@ -151,7 +169,7 @@ func (t *groupTopic) observe(inputs []partitionInput, g *groupState, now Millis)
 			p.findOldest(l, now)
 			l.lowest.lower(p.oldest.Offset)
 		case l != nil && g.kind != Spark:
-			p.watchEnd(l, now)
+			p.watchEnd(l, p.owner == Unknown && g.assigned, now)
 			l.lowest.lower(p.oldest.Offset)
 		default:
 			p.watchingEnd = false

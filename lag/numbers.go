@@ -2,7 +2,6 @@ package lag
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"lag_exporter/lag/trend"
@@ -20,10 +19,9 @@ func (g *groupState) measure(out *Group, now Millis) {
 		}
 		return
 	}
-	assigned := g.members > 0 && !g.rebalancing || slices.ContainsFunc(g.owners, func(m Member) bool { return len(m.Assigned) > 0 })
 	out.Topics = make([]Topic, len(g.topics))
 	for i := range g.topics {
-		m := measurement{group: g, topic: &g.topics[i], out: &out.Topics[i], now: now, assigned: assigned}
+		m := measurement{group: g, topic: &g.topics[i], out: &out.Topics[i], now: now}
 		m.measureTopic()
 	}
 }
@@ -35,7 +33,6 @@ type measurement struct {
 	out   *Topic
 	now   Millis
 
-	assigned   bool // the group has shared out its partitions, so one without an owner is left out
 	positioned bool // some partition has a position
 }
 
@@ -98,7 +95,7 @@ func (m *measurement) measurePartition(state *positionState, p *Partition) {
 		return
 	}
 	m.addPosition(state, p.Offset)
-	if state.owner == Unknown && m.assigned {
+	if state.owner == Unknown && m.group.assigned {
 		p.Conditions |= Unowned
 	}
 	if m.topic.log != nil && m.topic.log.missing {
@@ -126,7 +123,7 @@ func (m *measurement) measureUncommitted(state *positionState, l *partitionState
 	if p.Conditions = Uncommitted; m.group.kind == Spark { // a query may leave it out on purpose
 		return
 	}
-	if state.owner == Unknown {
+	if state.owner == Unknown && m.group.assigned {
 		p.Conditions |= Unassigned
 	}
 	switch {
@@ -134,6 +131,7 @@ func (m *measurement) measureUncommitted(state *positionState, l *partitionState
 		p.Conditions |= MissingTopic
 	case l == nil: // Kafka hides the commits in a topic that may not be described
 		p.Conditions |= UnknownEnd
+	case state.owner == Unknown && m.group.settings.IgnoreUnowned: // the user says that it is left out on purpose
 	case l.End > l.Start:
 		if p.Conditions |= UncountedRecords; state.watchingEnd && state.oldest.Offset < l.End {
 			age, _ := state.oldest.Age(m.now)
@@ -162,25 +160,26 @@ func (m *measurement) conditions(state *positionState, l *partitionState, p *Par
 	if !l.fresh {
 		c = StaleEnd
 	}
+	if state.lostOnlyOne(l) {
+		c |= MaybeExpired
+	}
 	switch g := m.group; {
 	case p.Offset > l.End && l.fresh:
 		return AheadOfLog
-	case state.maybeMarkerExpired(l):
-		c |= MaybeMarker
 	case p.Lag == 0 || g.kind == Share:
 	case state.oldest.Offset >= l.End:
 		c |= OnlyMarkers
 	case state.resting && l.transactionOpen && state.oldest.Offset == l.stableOffset:
 		c |= OpenTransaction
 	case p.Lag == 1 && !p.Expired && l.growth == 0 && !state.recordConfirmed && m.topic.log.readDeniedTill != 0 &&
-		(g.members > 0 || g.movedAt > state.movedAt):
+		(g.members > 0 || g.movedAt > state.movedAt || !state.restedAtEnd):
 		c |= MaybeMarker
 	}
 	return c
 }
 
 func (m *measurement) measureTime(state *positionState, l *partitionState, p *Partition) {
-	if !p.Waiting() && l.fresh && (p.Lag == 0 || !p.Conditions.Has(MaybeMarker)) {
+	if !p.Waiting() && l.fresh && !p.Conditions.Has(MaybeMarker) {
 		p.TimeLag = 0
 		return
 	}

@@ -23,14 +23,14 @@ func TestNumbersInEveryStateOfAPartition(t *testing.T) {
 		"behind":                               {func(w *lagtest.World) { w.Commit("g", 100) }, want{lag: 500, waits: true}},
 		"below the log start":                  {func(w *lagtest.World) { w.Start = 500; w.Commit("g", 100) }, want{lag: 100, expired: 400, waits: true}},
 		"all deleted":                          {func(w *lagtest.World) { w.Start = 600; w.Commit("g", 100) }, want{expired: 500}},
-		"emptied but for what may be a marker": {func(w *lagtest.World) { w.Start = 600; w.Commit("g", 599) }, want{conditions: lag.MaybeMarker}},
+		"emptied but for what may be a marker": {func(w *lagtest.World) { w.Start = 600; w.Commit("g", 599) }, want{conditions: lag.MaybeExpired}},
+		"one offset below the log start":       {func(w *lagtest.World) { w.Start = 500; w.Commit("g", 499) }, want{lag: 100, waits: true, conditions: lag.MaybeExpired}},
 		"emptied of two offsets":               {func(w *lagtest.World) { w.Start = 600; w.Commit("g", 598) }, want{expired: 2}},
-		"a live reader before many aborted records": {func(w *lagtest.World) {
+		"before many aborted records": {func(w *lagtest.World) {
 			for range 1500 {
 				w.Mark()
 			}
 			w.Commit("g", 600)
-			w.Join("g")
 		}, want{lag: 1500, conditions: lag.OnlyMarkers}},
 		"beyond the end":    {func(w *lagtest.World) { w.Commit("g", 700) }, want{conditions: lag.AheadOfLog}},
 		"one record left":   {func(w *lagtest.World) { w.Commit("g", 599) }, want{lag: 1, waits: true}},
@@ -41,8 +41,11 @@ func TestNumbersInEveryStateOfAPartition(t *testing.T) {
 		"lag of 1 without Read, live group": {
 			func(w *lagtest.World) { w.Mark(); w.ReadDenied = true; w.Commit("g", 600); w.Join("g") }, want{lag: 1, conditions: lag.MaybeMarker | lag.TimeUnknown},
 		},
-		"lag of 1 without Read, dead group": {
-			func(w *lagtest.World) { w.ReadDenied = true; w.Commit("g", 599) }, want{lag: 1, waits: true},
+		"lag of 1 without Read, no members": {
+			func(w *lagtest.World) { w.Mark(); w.ReadDenied = true; w.Commit("g", 600) }, want{lag: 1, conditions: lag.MaybeMarker | lag.TimeUnknown},
+		},
+		"lag of 1 without Read, no members, and seen at the end before": {
+			func(w *lagtest.World) { w.ReadDenied = true; w.Commit("g", 600); w.Collect(); w.Produce(1) }, want{lag: 1, waits: true},
 		},
 		"at an open transaction": {
 			func(w *lagtest.World) { w.Open = 550; w.Commit("g", 550) }, want{lag: 50, waits: true, conditions: lag.OpenTransaction},
@@ -428,6 +431,38 @@ func TestPartitionWithoutACommitIsOKOnlyIfNothingIsOwed(t *testing.T) {
 		if topic := g.Topics[0]; topic.Conditions != test.conditions || g.Status != test.status || g.Urgency != lag.NoAction || g.Unconfirmed {
 			t.Errorf("%s: %+v in %q, want %v in %q", name, g.Verdict, topic.Conditions, test.status, test.conditions)
 		}
+	}
+}
+
+func TestPartitionIsStillOwedWhenNoMemberCanBeSeen(t *testing.T) {
+	logs := []lag.Log{{Topic: "t", Partitions: []lag.OffsetRange{{End: 5, At: lagtest.Epoch}, {End: 5, At: lagtest.Epoch}}}}
+	stopped := lag.Reader{Kind: lag.Consumer, Described: true, Topics: []lag.Positions{{Topic: "t", Partitions: []lag.Position{{Offset: 5}}}}}
+	live, undescribed := stopped, stopped
+	live.Members, undescribed.Described = []lag.Member{{Assigned: []lag.Assignment{{Topic: "t", Partitions: []int32{0, 1}}}}}, false
+	for name, test := range map[string]struct {
+		readers  []lag.Reader // one for each collection
+		settings lag.Settings
+		want     lag.Condition
+	}{
+		"its members have left":      {[]lag.Reader{live, stopped}, lag.Settings{}, lag.Uncommitted | lag.UncountedRecords},
+		"its members cannot be read": {[]lag.Reader{undescribed}, lag.Settings{}, lag.Uncommitted | lag.UncountedRecords},
+		"the user ignores it":        {[]lag.Reader{live, stopped}, lag.Settings{IgnoreUnowned: true}, lag.Uncommitted},
+	} {
+		tracker := lag.NewTracker(lag.Policy{Settings: func(string) lag.Settings { return test.settings }})
+		for _, reader := range test.readers {
+			tracker.Observe(lagtest.Epoch, []lag.Reader{reader}, logs)
+		}
+		if got := tracker.Advance().Groups[0].Topics[0].Conditions; got != test.want {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
+	}
+}
+
+func TestGroupWithHiddenTopicsHasNoTotalAndIsNotOK(t *testing.T) {
+	reader := lag.Reader{Kind: lag.Consumer, TopicsHidden: true, Topics: []lag.Positions{{Topic: "t", Partitions: []lag.Position{{Offset: 5}}}}}
+	g := lagtest.ObserveOnce(reader, lag.Log{Topic: "t", Partitions: []lag.OffsetRange{{End: 5, At: lagtest.Epoch}}})
+	if g.Status != lag.Unjudged || g.Lag() != lag.Unknown || g.Topics[0].Name != lag.HiddenTopic || !g.Topics[0].Conditions.Has(lag.UnknownEnd) || g.Topics[1].Status != lag.OK {
+		t.Errorf("got %+v", g)
 	}
 }
 

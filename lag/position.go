@@ -18,6 +18,7 @@ type positionState struct {
 	oldest timelag.Record
 
 	resting          bool // it has not moved since the collection before, or is new
+	restedAtEnd      bool // the log has been seen to end at offset, so what came next is hardly a marker
 	recordConfirmed  bool // a tail has shown that a record waits
 	passedByLogStart bool // an offset that may have held a record was deleted
 	lostRecord       bool // it is known to have held one
@@ -70,11 +71,6 @@ func (p *positionState) lostOnlyOne(l *partitionState) bool {
 	return p.passedByLogStart && l.Start == p.offset+1 && !p.lostRecord
 }
 
-// maybeMarkerExpired reports whether the log has been emptied, and only what may be a marker was left unread.
-func (p *positionState) maybeMarkerExpired(l *partitionState) bool {
-	return p.lostOnlyOne(l) && l.Start == l.End
-}
-
 // move takes in a newly read position, and returns how far it has advanced. l
 // is nil if the log is not known.
 func (p *positionState) move(to Position, l *partitionState, g *groupState, now Millis) int64 {
@@ -95,7 +91,7 @@ func (p *positionState) move(to Position, l *partitionState, g *groupState, now 
 	if to.Offset != Unknown {
 		g.movedAt = now
 	}
-	p.movedAt, p.oldest.Offset, p.recordConfirmed = now, 0, false
+	p.movedAt, p.oldest.Offset, p.recordConfirmed, p.restedAtEnd = now, 0, false, false
 	if was.Offset < 0 || to.Offset < 0 {
 		p.before, p.misplaced, p.watchingEnd = Commit{}, nil, false
 		return 0
@@ -115,6 +111,7 @@ func (p *positionState) findOldest(l *partitionState, now Millis) {
 	if p.oldest.Offset > l.End { // what a tail showed is void once the log is truncated
 		p.oldest.Offset, p.recordConfirmed = 0, false
 	}
+	p.restedAtEnd = p.restedAtEnd || p.offset == l.End
 	if first := max(p.offset, l.Start); first > p.oldest.Offset {
 		p.passedByLogStart, p.lostRecord = first > p.offset, p.recordConfirmed
 		p.oldest.Offset, p.recordConfirmed = first, false
@@ -134,12 +131,12 @@ func (p *positionState) noteAhead(l *partitionState, now Millis) {
 }
 
 // watchEnd dates the first record that is known to wait where nothing is committed. An owner
-// may have begun at the log end, so that is the first to arrive. Without an owner, it is any.
-func (p *positionState) watchEnd(l *partitionState, now Millis) {
+// may have begun at the log end, so that is the first to arrive. If the partition is unassigned, it is any.
+func (p *positionState) watchEnd(l *partitionState, unassigned bool, now Millis) {
 	if !p.watchingEnd || p.oldest.Offset > l.End {
 		p.oldest.Offset, p.watchingEnd = l.End, true
 	}
-	if p.owner == Unknown {
+	if unassigned {
 		p.oldest.Offset = min(p.oldest.Offset, l.Start)
 	}
 	p.oldest.Offset = max(p.oldest.Offset, l.Start)

@@ -45,8 +45,14 @@ type Reader struct {
 	Rebalancing bool // assignments are in flux, so the last owners stand
 	Members     []Member
 
+	TopicsHidden bool // Kafka withholds the members, because they read a topic that may not be described
+
 	Query *Query // only for Spark
 }
+
+// HiddenTopic stands for the topics that a group is known to read, and that Kafka does
+// not name. It is no valid name, so no real topic has it.
+const HiddenTopic = "(hidden)"
 
 // Positions is where a reader stands in one topic.
 type Positions struct {

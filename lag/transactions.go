@@ -10,13 +10,8 @@ import (
 // transaction may block it, or only markers and aborted records may be left.
 // These follow-ups find out.
 
-const (
-	// A tail that is longer than this many offsets is taken to hold a record, unless its
-	// reader is alive: it would hardly rest before one.
-	longestTail = 1000
-	// How long a denied Read is taken to hold.
-	readDeniedFor = time.Hour
-)
+// readDeniedFor is how long a denied Read is taken to hold.
+const readDeniedFor = time.Hour
 
 // mayBeBlocked reports whether p may rest behind an open transaction. The last
 // stable offset only rises, so a position that was seen below it needs no second look.
@@ -64,7 +59,7 @@ func (l *partitionState) hasTail(p *positionState) bool {
 	if l.transactionOpen && from <= l.stableOffset && l.stableOffset < l.End {
 		end, still = l.stableOffset, true // a reader of committed records has to stop there
 	}
-	return p.resting && still && !p.recordConfirmed && from < end && (end-from <= longestTail || p.owner != Unknown)
+	return p.resting && still && !p.recordConfirmed && from < end
 }
 
 // Tail asks whether any committed record is left from an offset on.

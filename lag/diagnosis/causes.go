@@ -25,6 +25,8 @@ func Cause(g *lag.Group, t *lag.Topic, now lag.Millis) lag.Cause {
 		return lag.TransactionOpen
 	case worst.Conditions.Has(lag.Unassigned):
 		return lag.NotAssigned
+	case worst.Conditions.Has(lag.Uncommitted) && g.Members == 0:
+		return lag.NoConsumers
 	case worst.Conditions.Has(lag.Uncommitted):
 		return lag.NeverCommits
 	case s.queryStopped() && g.Query.InFlight():

@@ -29,10 +29,13 @@ func Lateness(t *lag.Topic) string {
 	if t.MaxTimeLag <= 0 {
 		return ""
 	}
-	text := "The oldest of " + humanize.Comma(t.Lag) + " unread offsets has waited "
-	if t.Conditions.Has(lag.TimeUnknown | lag.StaleEnd) {
-		text += "at least "
+	atLeast := func(bounds lag.Condition) string {
+		if t.Conditions.Has(bounds) {
+			return "at least "
+		}
+		return ""
 	}
+	text := "The oldest of " + atLeast(lag.BoundsLag) + humanize.Comma(t.Lag) + " unread offsets has waited " + atLeast(lag.BoundsTimeLag)
 	switch text += words.Brief(t.MaxTimeLag); {
 	case t.Usual != lag.Unknown:
 		return text + "; usually at most " + words.Brief(max(t.Usual, 1)) + "."
@@ -108,6 +111,10 @@ func (s subject) explainUnreadable() Finding {
 	if s.t.Conditions.Has(lag.MissingTopic) {
 		return finding("The topic does not exist", "Check that the reader belongs to this cluster, and that the topic was not deleted.",
 			"The reader has positions in it, but the cluster has no such topic.")
+	}
+	if s.t.Name == lag.HiddenTopic {
+		return finding("The group reads a topic that may not be described", "Grant the exporter Describe on all of the group's topics.",
+			"Kafka withholds the topic's name, its commits and the group's members.")
 	}
 	summary, next := "Log ends cannot be read", "Look for a broker that is down, or a missing Describe permission."
 	if s.any(func(p *lag.Partition) bool { return p.Conditions.Has(lag.UnknownEnd) && p.End != lag.Unknown }) {

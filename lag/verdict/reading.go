@@ -58,17 +58,12 @@ func (r *record) counts(p *lag.Partition, s *lag.Settings) bool {
 	return p.Expired || p.Waiting() && p.Lag > s.AllowedLag
 }
 
-// owesUncounted reports whether the group has no commit in a partition that it should read, and that holds records.
-func owesUncounted(p *lag.Partition, s *lag.Settings) bool {
-	return p.Conditions.Has(lag.UncountedRecords) && !(s.IgnoreUnowned && p.Conditions.Has(lag.Unassigned))
-}
-
 func (r *record) read(g *lag.Group, t *lag.Topic, now lag.Millis) reading {
 	var in reading
 	for i := range t.Partitions {
 		p := &t.Partitions[i]
 		in.hidden = in.hidden || p.Offset != lag.Unknown && p.Conditions.Has(lag.StaleEnd|lag.UnknownEnd)
-		if owesUncounted(p, g.Settings) {
+		if p.Conditions.Has(lag.UncountedRecords) {
 			in.uncommittedAge = max(in.uncommittedAge, secondsOf(p.MinTimeLag()))
 		}
 		if !fresh(p) {

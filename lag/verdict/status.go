@@ -58,9 +58,9 @@ func (s *step) setStatuses(excuse excuse) {
 
 func (s *step) status(p *lag.Partition, excuse excuse, busy map[int32]bool) lag.Status {
 	switch {
-	case owesUncounted(p, s.group.Settings) && secondsOf(p.MinTimeLag()) > s.giveUpAfter():
+	case p.Conditions.Has(lag.UncountedRecords) && secondsOf(p.MinTimeLag()) > s.giveUpAfter():
 		return lag.Warn
-	case owesUncounted(p, s.group.Settings):
+	case p.Conditions.Has(lag.UncountedRecords):
 		return lag.Unjudged
 	case p.Conditions.Has(lag.MaybeMarker) && p.Lag > s.group.Settings.AllowedLag && s.Commits != commitsLast:
 		return lag.Unjudged

@@ -124,13 +124,13 @@ func statusReply(status GroupStatus) reply {
 	return answer("consumer status returned", "status", status)
 }
 
-// detail returns a group's commits. Burrow's format cannot mark a lag as unknown,
+// detail returns a group's commits. Burrow's format cannot mark a lag as unknown or stale,
 // so a group with such a lag is answered with an error.
 func detail(g *lag.Group, intervals int) reply {
 	topics := make(map[string][]PartitionDetail, len(g.Topics))
 	for i := range g.Topics {
 		t := &g.Topics[i]
-		if t.Conditions.Has(lag.UnknownEnd | lag.MissingTopic) {
+		if t.Conditions.Has(lag.UnknownEnd | lag.MissingTopic | lag.StaleEnd) {
 			return unreadable("consumer", errors.New("a log end of "+t.Name+" is not known"))
 		}
 		partitions := make([]PartitionDetail, 0, t.Width)

@@ -10,7 +10,7 @@ import (
 // Families are Burrow's gauges, for the dashboards that were built on them.
 // The log ends need clusters with [collector.ClusterConfig.AllTopics].
 var Families = []collector.Family{
-	groupGauge("burrow_kafka_consumer_lag_total", "The sum of the group's lag, if no part of it is unknown.", (*lag.Group).Lag),
+	groupGauge("burrow_kafka_consumer_lag_total", "The sum of the group's lag, if all its log ends are known.", (*lag.Group).Lag),
 	groupGauge("burrow_kafka_consumer_status", "The group's status: 1 OK, 2 WARN, 3 ERR.", func(g *lag.Group) int64 {
 		return cmp.Or(int64(g.Status), lag.Unknown)
 	}),

@@ -50,7 +50,8 @@ type point struct {
 	value float64
 }
 
-// points returns the known values of the chosen groups.
+// points returns the exact values of the chosen groups. A point cannot be marked as a
+// lower bound, and an alarm would take one that is under its threshold for OK.
 func (c *Config) points(snapshots []*lag.Snapshot) []point {
 	var points []point
 	for _, s := range snapshots {
@@ -67,18 +68,18 @@ func (c *Config) points(snapshots []*lag.Snapshot) []point {
 func appendTopics(points []point, r reader, topics []lag.Topic, partitions bool) []point {
 	for i := range topics {
 		t := &topics[i]
-		add := func(m *collector.LagMetric, partition int32, value int64) {
+		add := func(m *collector.LagMetric, partition int32, value int64, c lag.Condition) {
 			p := point{series{r, t.Name, partition, m}, float64(value)}
 			if m.Time {
 				p.value = time.Duration(value).Seconds()
 			}
-			if value >= 0 { // an unknown value is negative
+			if value >= 0 && !m.IsBound(c) { // an unknown value is negative
 				points = append(points, p)
 			}
 		}
 		for k := range collector.LagMetrics {
 			if m := &collector.LagMetrics[k]; m.Topic != nil {
-				add(m, allPartitions, m.Topic(t))
+				add(m, allPartitions, m.Topic(t), t.Conditions)
 			}
 		}
 		if !partitions {
@@ -87,7 +88,7 @@ func appendTopics(points []point, r reader, topics []lag.Topic, partitions bool)
 		for j := range t.Partitions {
 			for k := range collector.LagMetrics {
 				if m := &collector.LagMetrics[k]; m.Partition != nil {
-					add(m, t.Partitions[j].ID, m.Partition(&t.Partitions[j]))
+					add(m, t.Partitions[j].ID, m.Partition(&t.Partitions[j]), t.Partitions[j].Conditions)
 				}
 			}
 		}

@@ -48,6 +48,25 @@ func TestZeroIsPublishedAndUnknownIsNot(t *testing.T) {
 	})
 }
 
+func TestLowerBoundIsLeftOut(t *testing.T) {
+	for condition, want := range map[lag.Condition][]string{
+		lag.StaleEnd:         nil,
+		lag.UncountedRecords: nil,
+		lag.TimeUnknown:      {"SumOffsetLag", "MaxOffsetLag", "OffsetLag"},
+		lag.Unowned:          {"SumOffsetLag", "MaxOffsetLag", "EstimatedMaxTimeLag", "OffsetLag", "EstimatedTimeLag"},
+	} {
+		topics := group("billing", 1).Topics
+		topics[0].Conditions, topics[0].Partitions[0].Conditions = condition, condition
+		var got []string
+		for _, p := range appendTopics(nil, reader{}, topics, true) {
+			got = append(got, p.metric.Name)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%v: got %v, want %v", condition, got, want)
+		}
+	}
+}
+
 func TestSettingsChooseTheSeries(t *testing.T) {
 	all := groups("app-a", "app-b", "app-test", "other")
 	all[1].Settings.TotalsOnly = true
