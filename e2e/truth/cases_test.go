@@ -16,7 +16,7 @@ import (
 const (
 	ok, warn                = 1, 2
 	noAction, ticket        = 0, 1
-	exitFailed, exitUnknown = 1, 3
+	exitFailed, exitUnknown = 2, 3
 )
 
 // holds checks every scrape from the first that passes until even a reader of

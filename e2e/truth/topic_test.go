@@ -150,7 +150,7 @@ func (to *topic) configure(t *testing.T, settings map[string]string) {
 // compact has the broker's cleaner remove records, and then turns it off again.
 func (to *topic) compact(t *testing.T, id int, stamp func() time.Time) {
 	t.Helper()
-	to.configure(t, map[string]string{"cleanup.policy": "compact", "min.cleanable.dirty.ratio": "0", "segment.ms": "1"})
+	to.configure(t, map[string]string{"cleanup.policy": "compact,delete", "min.cleanable.dirty.ratio": "0", "segment.ms": "1"})
 	first := to.write(t, id, 6, stamp)
 	rig.Eventually(t, func() error {
 		to.write(t, id, 1, stamp) // The cleaner leaves the newest segment alone.
