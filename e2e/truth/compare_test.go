@@ -180,14 +180,14 @@ func (r *reading) comparePosition(id int, p *partition, offset int64) {
 	// Without Read, or past an open transaction, markers and aborted records cannot be told from records.
 	seesMarkers := strings.HasPrefix(r.label, readable) && r.topic.open == nil
 	r.inDoubt = r.inDoubt || oldest != nil || offset != from || lag > 0 && !seesMarkers
-	r.late = r.late || oldest != nil && r.Began.Sub(oldest.acked) > window+r.slack(0)
+	r.late = r.late || oldest != nil && r.Began.Sub(oldest.acked) > window+r.slack(oldest.acked, searching)
 
 	timeLag := r.lagSeries("EstimatedTimeLag").Partition(id)
 	if lag == 0 {
 		r.wantExactly(timeLag, 0)
 		return
 	}
-	least, most := r.timeRange(p, from, oldest)
+	least, most := r.timeRange(p, from, oldest, searching)
 	switch got, err := r.Value(timeLag); {
 	case err != nil:
 		r.marksNeeded["time_unknown"]++
@@ -200,6 +200,9 @@ func (r *reading) comparePosition(id int, p *partition, offset int64) {
 		least, most = min(least, got), max(most, got)
 	default:
 		r.want(timeLag, least, most)
+		if low, high := r.timeRange(p, from, oldest, searched); r.topic.right {
+			r.note(&r.lacking, r.Between(timeLag, low, high))
+		}
 	}
 	if !r.topic.right && r.marked("time_unchecked") > 0 { // a lower bound may rest on such timestamps too
 		most = max(most, 4*time.Hour.Seconds())
@@ -210,18 +213,23 @@ func (r *reading) comparePosition(id int, p *partition, offset int64) {
 	r.leastTime, r.mostTime = max(r.leastTime, least), max(r.mostTime, most)
 }
 
-// slack returns the manual's error for a time lag.
-func (r *reading) slack(age time.Duration) time.Duration {
-	return max(2*time.Second, r.longestGap, age/4) + r.Took
+// The error of a time lag as a fraction of it, during a search by timestamp and after it.
+const searching, searched = 0.25, 0.02
+
+// slack returns the manual's error for the time lag of a record that arrived at that time.
+func (r *reading) slack(arrived time.Time, fraction float64) time.Duration {
+	if arrived.After(r.first) {
+		return r.longestGap + r.Took
+	}
+	return max(2*time.Second, time.Duration(fraction*float64(r.Began.Sub(arrived)))) + r.Took
 }
 
 // timeRange returns the seconds that the manual allows as the time lag at an offset. It is never less
 // than the wait of the oldest record. It is more if the offset holds none, since a search then finds the
 // stored offset before it. The same search believes old timestamps if the newest offsets have right ones.
-func (r *reading) timeRange(p *partition, from int64, oldest *entry) (least, most float64) {
+func (r *reading) timeRange(p *partition, from int64, oldest *entry, fraction float64) (least, most float64) {
 	if oldest != nil {
-		age := r.Began.Sub(oldest.acked)
-		least = max(age-r.slack(age), 0).Seconds()
+		least = max(r.Began.Sub(oldest.acked)-r.slack(oldest.acked, fraction), 0).Seconds()
 	}
 	since := p.entries[from].sent
 	for i := from; i >= p.start && !p.entries[i].stored; i-- {
@@ -231,6 +239,5 @@ func (r *reading) timeRange(p *partition, from int64, oldest *entry) (least, mos
 	if stamp := p.entries[from].stamp; stamp.Year() > 1970 && stamp.Before(since) && slices.ContainsFunc(p.entries, looksRight) {
 		since = stamp
 	}
-	age := r.Began.Sub(since)
-	return least, (age + r.slack(age)).Seconds()
+	return least, (r.Began.Sub(since) + r.slack(since, fraction)).Seconds()
 }

@@ -80,13 +80,14 @@ func randomCluster(t *testing.T, b broker, seed uint64) {
 	for _, to := range topics {
 		for range rng.IntN(3) {
 			to.change(t)
+			watch.scrape(t)
 		}
-		watch.scrape(t)
 	}
 	for _, g := range groups {
 		if g.member != nil && rng.IntN(4) == 0 {
 			g.member.Close()
 			g.member = nil
+			watch.scrape(t)
 		}
 	}
 	watch.compare(t)
