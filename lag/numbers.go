@@ -137,6 +137,8 @@ func (m *measurement) measureUncommitted(state *positionState, l *partitionState
 			age, _ := state.oldest.Age(m.now)
 			p.waitedSeconds = uint32(age.Seconds())
 		}
+	case !l.fresh: // it was empty, and may be so no longer
+		p.Conditions |= StaleEnd
 	}
 }
 

@@ -458,6 +458,16 @@ func TestPartitionIsStillOwedWhenNoMemberCanBeSeen(t *testing.T) {
 	}
 }
 
+func TestEmptyPartitionWithoutACommitIsNotOKOnAStaleEnd(t *testing.T) {
+	w := lagtest.NewWorld(lag.Settings{})
+	w.Join("g")
+	w.Collect()
+	w.Unreadable = true
+	if p := w.Partition(); p.Conditions != lag.Uncommitted|lag.StaleEnd || p.Status != lag.Unjudged {
+		t.Errorf("got %+v", p)
+	}
+}
+
 func TestGroupWithHiddenTopicsHasNoTotalAndIsNotOK(t *testing.T) {
 	reader := lag.Reader{Kind: lag.Consumer, TopicsHidden: true, Topics: []lag.Positions{{Topic: "t", Partitions: []lag.Position{{Offset: 5}}}}}
 	g := lagtest.ObserveOnce(reader, lag.Log{Topic: "t", Partitions: []lag.OffsetRange{{End: 5, At: lagtest.Epoch}}})

@@ -16,7 +16,7 @@ type Millis = instant.Millis
 func MillisOf(t time.Time) Millis { return Millis(t.UnixMilli()) }
 
 // Snapshot is one cluster at one moment. It never changes. Every offset, count
-// and duration in it is either right or [Unknown].
+// and duration in it is right, [Unknown], or a lower bound with a [Condition] that says so.
 type Snapshot struct {
 	Cluster   string // empty if the cluster has no name
 	ClusterID string // as Kafka reports it; empty until a broker has done so
@@ -97,6 +97,14 @@ func (g *Group) TimeLag() time.Duration {
 		return Unknown
 	}
 	return largest
+}
+
+// Conditions returns all that the group's partitions are in.
+func (g *Group) Conditions() (all Condition) {
+	for i := range g.Topics {
+		all |= g.Topics[i].Conditions
+	}
+	return all
 }
 
 // Owner returns the member that owns p, or nil.

@@ -50,7 +50,7 @@ func markersAndAbortedRecordsHaveNoTimeLag(t *testing.T, kafka *rig.Kafka) {
 				s.Is(rig.Condition("only_markers", finished), 1),
 				s.Is(rig.Lag("OffsetLag", unfinished), trailing+1),
 				waited(s, rig.Lag("EstimatedTimeLag", unfinished), written, 0),
-				s.Lacks(rig.Group("partition_conditions", unfinished)))
+				s.Lacks(rig.Condition("only_markers", unfinished)))
 		})
 	}
 	await(1)
@@ -79,11 +79,11 @@ func withoutReadALagOfOneIsMaybeAMarker(t *testing.T, kafka *rig.Kafka) {
 	export(t, kafka, topic).Await(t, func(s rig.Scrape) error {
 		return errors.Join(
 			s.Is(rig.Lag("OffsetLag", live), 1),
-			s.Is(rig.Lag("EstimatedTimeLag", live), 0),
+			s.Lacks(rig.Lag("EstimatedTimeLag", live)),
 			s.Is(rig.Condition("maybe_marker", live), 1),
 			s.Is(rig.Lag("OffsetLag", behind), 2),
 			waited(s, rig.Lag("EstimatedTimeLag", behind), written, 0),
-			s.Lacks(rig.Group("partition_conditions", behind)))
+			s.Lacks(rig.Condition("maybe_marker", behind)))
 	})
 }
 
@@ -106,7 +106,7 @@ func openTransactionIsNamedAndCountsAsLag(t *testing.T, kafka *rig.Kafka) {
 	exporter.Await(t, func(s rig.Scrape) error {
 		return errors.Join(
 			s.Is(rig.Lag("OffsetLag", name), 5),
-			s.Lacks(rig.Group("partition_conditions", name)),
+			s.Lacks(rig.Condition("open_transaction", name)),
 			waited(s, rig.Lag("EstimatedTimeLag", name), written, 0))
 	})
 }

@@ -218,6 +218,10 @@ func TestWhatIsNotKnownNeverLooksHealthy(t *testing.T) {
 		t.Errorf("an unreadable group is %v", got)
 	}
 
+	partial := &s.Group("partial").Topics[0]
+	partial.Conditions, partial.Partitions = lag.StaleEnd, partial.Partitions[:1]
+	f.expect(t, "GET K/consumer/partial", 503, "orders")
+
 	down := serving(&lag.Snapshot{Err: errors.New("no broker answers")})
 	down.expect(t, "GET K/consumer", 503, "no broker answers")
 	down.expect(t, "GET K/consumer/billing/lag", 503, "no broker answers")

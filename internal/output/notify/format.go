@@ -137,7 +137,11 @@ func listPartitions(m message, limit int, line func(p *burrow.PartitionStatus, n
 			break
 		}
 		numbers := fmt.Sprint("partition ", p.Partition)
-		if p.CurrentLag > 0 {
+		switch {
+		case p.CurrentLag == 0:
+		case p.Complete == 0:
+			numbers += fmt.Sprint(", lag at least ", p.CurrentLag)
+		default:
 			numbers += fmt.Sprint(", lag ", p.CurrentLag)
 		}
 		lines.WriteString("\n" + line(p, numbers))

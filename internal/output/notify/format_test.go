@@ -65,6 +65,25 @@ func TestTheBuiltInBodiesSayWhatIsWrongAndWhatToDo(t *testing.T) {
 	}
 }
 
+func TestALowerBoundIsMarkedOrLeftOut(t *testing.T) {
+	for _, test := range []struct {
+		condition    lag.Condition
+		format, want string
+	}{
+		{lag.StaleEnd, "json", `"lag":null,"time_lag_seconds":null`},
+		{lag.StaleEnd, "slack", "partition 0, lag at least 40"},
+		{lag.UncountedRecords, "json", `"lag":null,"time_lag_seconds":null`},
+		{lag.UncountedRecords, "email", "The oldest of at least 40 unread offsets has waited at least 10m"},
+		{lag.TimeUnknown, "json", `"lag":40,"time_lag_seconds":null`},
+	} {
+		g := deserted()
+		g.Topics[0].Conditions, g.Topics[0].Partitions[0].Conditions = test.condition, test.condition
+		if got := renderBuiltIn(t, test.format, about(opening, g)); !strings.Contains(got, test.want) {
+			t.Errorf("%v: no %q in %s", test.condition, test.want, got)
+		}
+	}
+}
+
 func TestTheBuiltInBodiesStaySmallForAWideTopic(t *testing.T) {
 	g := group("g", lag.Stop)
 	for id := range int32(999) {

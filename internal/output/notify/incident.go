@@ -114,10 +114,11 @@ func (i *incident) message(event string, s *lag.Snapshot, g *lag.Group) message 
 		return m
 	}
 	m.Result = burrow.StatusOf(s, g, false)
-	if total := g.Lag(); total != lag.Unknown {
+	// A template could not tell a lower bound from an exact number. The evidence gives it as a bound.
+	if total := g.Lag(); total != lag.Unknown && !g.Conditions().Has(lag.BoundsLag) {
 		m.Lag = &burrow.Lag{Value: uint64(total)}
 	}
-	if timeLag := g.TimeLag(); timeLag != lag.Unknown {
+	if timeLag := g.TimeLag(); timeLag != lag.Unknown && !g.Conditions().Has(lag.BoundsTimeLag) {
 		m.TimeLag = &timeLag
 	}
 	if event == closing { // the group may be in new trouble by now, but this one is over
