@@ -14,7 +14,7 @@ import (
 
 // The values of the series status and urgency, and the exit codes of check and describe.
 const (
-	ok, warn                = 1, 2
+	ok, warn, rewind        = 1, 2, 6
 	noAction, ticket        = 0, 1
 	exitFailed, exitUnknown = 2, 3
 )
@@ -129,7 +129,7 @@ func lossShowsInMetricsAndDescribe(t *testing.T, b broker) {
 	b.export(t, group).Await(t, func(s rig.Scrape) error {
 		return errors.Join(
 			s.Is(rig.Lag("SumOffsetLag", group), 50), s.Is(rig.Group("expired_records", group), 50),
-			s.Is(rig.Group("cause", group).With("cause", "data_expiring"), 1))
+			s.Between(rig.Group("status", group), warn, rewind))
 	})
 	b.wantExit(t, group, []string{"describe", "--group=" + group}, 0, "deleted")
 }

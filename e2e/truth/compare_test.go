@@ -153,7 +153,7 @@ func (r *reading) compareTotals() {
 	}
 	if lost := r.lostRecords - int64(r.marked("maybe_expired")); lost > 0 {
 		r.want(r.series("expired_records"), float64(lost), float64(r.deleted))
-		r.allow(r.series("status"), warn, 6)
+		r.allow(r.series("status"), warn, rewind)
 	} else {
 		r.allow(r.series("expired_records"), 1, float64(r.deleted))
 	}
