@@ -39,7 +39,7 @@ type groupTopic struct {
 	consumed, produced int64           // offsets, since it was first seen
 	history            History
 	trend              trend.Trend
-	subscribed         bool // a member has been seen to own a part of it
+	subscribed         bool // a member has been seen to own a part of it, or may have while the members were withheld
 }
 
 // expectedWidth returns how many partitions the reader may be meant to read. That is all of them for a
@@ -132,7 +132,7 @@ func (t *Tracker) observeReader(g *groupState, buffer []partitionInput) []partit
 		if topic.log != log {
 			*topic = groupTopic{name: topic.name, log: log}
 		}
-		topic.subscribed = topic.subscribed || len(inputs[i].owned) > 0
+		topic.subscribed = topic.subscribed || len(inputs[i].owned) > 0 || r.TopicsHidden
 		buffer = inputs[i].partitions(buffer, topic.expectedWidth(g))
 		topic.observe(buffer, g, t.now)
 	}

@@ -437,16 +437,18 @@ func TestPartitionWithoutACommitIsOKOnlyIfNothingIsOwed(t *testing.T) {
 func TestPartitionIsStillOwedWhenNoMemberCanBeSeen(t *testing.T) {
 	logs := []lag.Log{{Topic: "t", Partitions: []lag.OffsetRange{{End: 5, At: lagtest.Epoch}, {End: 5, At: lagtest.Epoch}}}}
 	stopped := lag.Reader{Kind: lag.Consumer, Described: true, Topics: []lag.Positions{{Topic: "t", Partitions: []lag.Position{{Offset: 5}}}}}
-	live, undescribed := stopped, stopped
+	live, undescribed, withheld := stopped, stopped, stopped
+	withheld.Described, withheld.TopicsHidden = false, true
 	live.Members, undescribed.Described = []lag.Member{{Assigned: []lag.Assignment{{Topic: "t", Partitions: []int32{0, 1}}}}}, false
 	for name, test := range map[string]struct {
 		readers  []lag.Reader // one for each collection
 		settings lag.Settings
 		want     lag.Condition
 	}{
-		"its members have left":      {[]lag.Reader{live, stopped}, lag.Settings{}, lag.Uncommitted | lag.UncountedRecords},
-		"its members cannot be read": {[]lag.Reader{undescribed}, lag.Settings{}, lag.Uncommitted | lag.UncountedRecords},
-		"the user ignores it":        {[]lag.Reader{live, stopped}, lag.Settings{IgnoreUnowned: true}, lag.Uncommitted},
+		"its members have left":          {[]lag.Reader{live, stopped}, lag.Settings{}, lag.Uncommitted | lag.UncountedRecords},
+		"its members cannot be read":     {[]lag.Reader{undescribed}, lag.Settings{}, lag.Uncommitted | lag.UncountedRecords},
+		"its withheld members have left": {[]lag.Reader{withheld, stopped}, lag.Settings{}, lag.Uncommitted | lag.UncountedRecords},
+		"the user ignores it":            {[]lag.Reader{live, stopped}, lag.Settings{IgnoreUnowned: true}, lag.Uncommitted},
 	} {
 		tracker := lag.NewTracker(lag.Policy{Settings: func(string) lag.Settings { return test.settings }})
 		for _, reader := range test.readers {

@@ -104,7 +104,7 @@ func (i *incident) gone(s *lag.Snapshot, now time.Time) bool {
 
 // message describes the group, which is gone if g is nil.
 func (i *incident) message(event string, s *lag.Snapshot, g *lag.Group) message {
-	cluster := burrow.ClusterName(i.Cluster.Name)
+	cluster := burrow.ClusterName(i.Name)
 	m := message{Cluster: cluster, Group: i.Group, ID: i.ID, Event: event, Kind: i.Kind}
 	if i.ID != "" {
 		m.Start = i.Start.Time()
