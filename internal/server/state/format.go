@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 
 	"lag_exporter/internal/compat/burrow"
@@ -36,7 +37,7 @@ type State struct {
 type Cluster struct {
 	output.Cluster
 	SeenAt  lag.Millis          `json:"seen_at"` // when a broker last answered
-	Readers verdict.Memory      `json:"readers"`
+	Readers verdict.Memory      `json:"readers,omitzero"`
 	Hidden  burrow.HiddenGroups `json:"hidden,omitempty"`
 }
 
@@ -72,10 +73,38 @@ func Encode(w io.Writer, s State) error {
 	compressed := compressors.Get().(*gzip.Writer)
 	defer compressors.Put(compressed)
 	compressed.Reset(w)
-	if err := json.NewEncoder(compressed).Encode(document{version, s}); err != nil {
+	if err := writeJSON(compressed, s); err != nil {
 		return err
 	}
 	return compressed.Close()
+}
+
+// writeJSON writes the readers by itself. They are nearly all of the text, and encoding/json
+// would check and copy them a second time. w keeps its first error for Close to return.
+func writeJSON(w *gzip.Writer, s State) error {
+	write := func(text string) { _, _ = io.WriteString(w, text) }
+	// begin writes an object, and in place of its closing brace the name of a further field.
+	begin := func(object any, field string) error {
+		text, err := json.Marshal(object)
+		write(strings.TrimSuffix(string(text), "}") + `,"` + field + `":`)
+		return err
+	}
+	clusters := s.Clusters
+	s.Clusters = nil
+	err := begin(document{version, s}, "clusters")
+	write("[")
+	for i, c := range clusters {
+		if i > 0 {
+			write(",")
+		}
+		readers, readersErr := c.Readers.MarshalJSON()
+		c.Readers = verdict.Memory{}
+		err = errors.Join(err, readersErr, begin(c, "readers"))
+		_, _ = w.Write(readers)
+		write("}")
+	}
+	write("]}\n")
+	return err
 }
 
 // Decode reads what [Encode] wrote. It returns all of it or an error.
