@@ -60,7 +60,8 @@ func (d *Dispatcher) evaluateGroup(k key, s *lag.Snapshot, g *lag.Group, now tim
 			current = i
 		}
 	}
-	if status == lag.Unjudged {
+	// A doubt that may last lets an incident end, but the group is not reported as healthy.
+	if status == lag.Unjudged || status == lag.OK && g.Doubt != lag.NoDoubt {
 		return
 	}
 	if current == nil && status > lag.OK {
