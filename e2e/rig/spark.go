@@ -10,8 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 // SparkRelease is the release that tests run unless they, or E2E_SPARK, name another.
@@ -34,6 +36,13 @@ type SparkOptions struct {
 	S3         *S3               // needed for s3a://
 	HDFS       *HDFS             // needed for hdfs://
 	Conf       map[string]string // Spark settings, which override the rig's
+	Source     map[string]string // options of the Kafka source
+
+	// RunEvery makes it a scheduled job, which reads what is available at this interval.
+	RunEvery time.Duration
+	// RecordEvery turns on asynchronous progress tracking, at this interval. Spark
+	// allows that for few sinks, so the records then go nowhere.
+	RecordEvery time.Duration
 }
 
 // Spark is one run of a query, in local mode.
@@ -83,6 +92,11 @@ func StartSpark(t testing.TB, options SparkOptions) *Spark {
 		}
 	}
 	maps.Copy(conf, options.Conf)
+	for key, value := range options.Source {
+		conf["source."+key] = value
+	}
+	conf["runEveryMs"] = strconv.FormatInt(options.RunEvery.Milliseconds(), 10)
+	conf["recordEveryMs"] = strconv.FormatInt(options.RecordEvery.Milliseconds(), 10)
 
 	args := []string{"-Xmx1g"}
 	for _, pkg := range []string{"java.lang", "java.lang.invoke", "java.net", "java.nio", "java.util", "sun.nio.ch", "sun.util.calendar"} {
