@@ -3,8 +3,8 @@
 # The exporter judges each reader. These rules carry its urgency (0 nothing,
 # 1 a ticket, 2 a page) to Alertmanager, and watch the exporter itself.
 #
-# They need Prometheus 2.42 or later. Each rule reads those above it, so they
-# are one group.
+# They need Prometheus 2.42 or later. Each rule reads those above it, so the
+# alerts and what they need are one group.
 groups:
   - name: lag_exporter
     rules:
@@ -81,12 +81,15 @@ groups:
             and on (cluster_name, groupId, topic) kafka_consumer_group_urgency
           )
 
-      # The group's extra labels. List here any other label that tells your
-      # replicas apart. topk picks one set while they disagree.
+      # The extra labels of readers that may get an alert. List here any other label
+      # that tells your replicas apart. topk picks one set while they disagree.
       - record: group_topic:kafka_consumer_group_labels:info
         expr: |
           topk by (cluster_name, groupId, topic) (1,
-            group without (job, instance, pod, container, endpoint) (kafka_consumer_group_labels)
+            group without (job, instance, pod, container, endpoint) (
+              kafka_consumer_group_labels and on (cluster_name, groupId, topic)
+              (group_topic:kafka_consumer_group_urgency:last or kafka_consumer_group_partition_conditions)
+            )
           )
       - record: group_topic:kafka_consumer_group_urgency:labelled
         expr: |
@@ -138,20 +141,6 @@ groups:
           )
           and on (cluster_name, groupId, topic) group_topic:kafka_consumer_group_urgency:last == 1
           unless on (cluster_name, groupId, topic) kafka_consumer_group_cause{cause=~"producer_silent|records_skipped"}
-
-      # Offsets a second. These sums are gauges: rate() would take a rewind for a
-      # counter that restarted, and report the whole sum as consumed.
-      - record: group_topic:kafka_consumer_group_offsets:deriv5m
-        expr: clamp_min(max by (cluster_name, groupId, topic) (deriv(kafka_consumer_group_offsets[5m])), 0)
-      - record: topic:kafka_topic_end_offsets:deriv5m
-        expr: clamp_min(max by (cluster_name, topic) (deriv(kafka_topic_end_offsets[5m])), 0)
-
-      # Time to read what waits now, if nothing more were produced. A reader that
-      # lags and does not move has none.
-      - record: group_topic:kafka_consumer_group_drain_seconds:deriv5m
-        expr: |
-          group_topic:kafka_consumer_group_lag:max / (group_topic:kafka_consumer_group_offsets:deriv5m > 0)
-          or group_topic:kafka_consumer_group_lag:max == 0
 
       # Groups are also counted without Spark queries, which stay in sight when
       # the permission on groups is lost.
@@ -425,3 +414,40 @@ groups:
           summary: 'lag_exporter at {{ $labels.instance }} refused its new configuration'
           description: 'It runs on with the old one, and may not start again.'
           runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#lagexporterreloadfailed'
+
+      # State may be discarded before the first scrape, where increase() would miss it.
+      - alert: LagExporterMemoryFailing
+        expr: |
+          group by (job, instance) (
+            lag_exporter_state_last_save_successful == 0
+            or lag_exporter_peer_up == 0
+            or (lag_exporter_state_discarded_total > 0 unless lag_exporter_state_discarded_total == lag_exporter_state_discarded_total offset 1h)
+          )
+        for: 10m
+        keep_firing_for: 5m
+        labels:
+          severity: warning
+          notify: ticket
+        annotations:
+          summary: 'lag_exporter at {{ $labels.instance }} cannot keep what it has learned'
+          description: 'It cannot save its state or reach a peer, or it discarded state in the last hour. A reader that it has forgotten gets no new page until it is learned again.'
+          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#lagexportermemoryfailing'
+
+  # Rates for people and dashboards. No alert reads them, and they are means over
+  # five minutes, so they are evaluated less often.
+  - name: lag_exporter rates
+    interval: 2m
+    rules:
+      # Offsets a second. These sums are gauges: rate() would take a rewind for a
+      # counter that restarted, and report the whole sum as consumed.
+      - record: group_topic:kafka_consumer_group_offsets:deriv5m
+        expr: clamp_min(max by (cluster_name, groupId, topic) (deriv(kafka_consumer_group_offsets[5m])), 0)
+      - record: topic:kafka_topic_end_offsets:deriv5m
+        expr: clamp_min(max by (cluster_name, topic) (deriv(kafka_topic_end_offsets[5m])), 0)
+
+      # Time to read what waits now, if nothing more were produced. A reader that
+      # lags and does not move has none.
+      - record: group_topic:kafka_consumer_group_drain_seconds:deriv5m
+        expr: |
+          group_topic:kafka_consumer_group_lag:max / (group_topic:kafka_consumer_group_offsets:deriv5m > 0)
+          or group_topic:kafka_consumer_group_lag:max == 0

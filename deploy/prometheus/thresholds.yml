@@ -19,14 +19,19 @@ groups:
 
       # The lags, with the group's extra labels if it has any.
 
+      - record: group_topic:kafka_consumer_group_labels:all
+        expr: |
+          topk by (cluster_name, groupId, topic) (1,
+            group without (job, instance, pod, container, endpoint) (kafka_consumer_group_labels)
+          )
       - record: group_topic:kafka_consumer_group_lag:labelled
         expr: |
-          group_topic:kafka_consumer_group_labels:info
+          group_topic:kafka_consumer_group_labels:all
           * on (cluster_name, groupId, topic) group_left () group_topic:kafka_consumer_group_lag:max
           or on (cluster_name, groupId, topic) group_topic:kafka_consumer_group_lag:max
       - record: group_topic:kafka_consumer_group_time_lag_seconds:labelled
         expr: |
-          group_topic:kafka_consumer_group_labels:info
+          group_topic:kafka_consumer_group_labels:all
           * on (cluster_name, groupId, topic) group_left () group_topic:kafka_consumer_group_time_lag_seconds:max
           or on (cluster_name, groupId, topic) group_topic:kafka_consumer_group_time_lag_seconds:max
 

@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/prometheus/common/model"
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"lag_exporter/e2e/rig"
@@ -26,9 +24,6 @@ const (
 )
 
 var dyingTopics = []string{"payments", "refunds"}
-
-// speedUp divides every duration in the shipped files.
-const speedUp = 30
 
 // stack is one Kafka cluster, watched twice: under the name shop by two shards
 // with two replicas each, and without a name or teams by one exporter.
@@ -93,30 +88,21 @@ group_settings:
 	}
 	start("", "")
 	for _, shard := range []string{"0/2", "0/2", "1/2", "1/2"} {
-		start("shop", "team: payments, tier: gold", "--shard="+shard)
+		start("shop", "team: payments, tier: gold", "--shard="+shard, "--peer="+targets[len(targets)-1])
 	}
 	return targets
 }
 
 func (s *stack) startPrometheus(t *testing.T, targets []string) {
-	routing := strings.ReplaceAll(shortened(t, alertmanagerFile), "http://127.0.0.1:5001", s.receiver.URL)
+	routing := strings.ReplaceAll(rig.SpedUp(t, alertmanagerFile), "http://127.0.0.1:5001", s.receiver.URL)
 	s.alertmanager = rig.StartAlertmanager(t, routing)
 	s.prometheus = rig.StartPrometheus(t, fmt.Sprintf(`
 global: {scrape_interval: 1s, evaluation_interval: 1s}
 rule_files: [%q, %q]
 alerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}
 scrape_configs: [{job_name: lag_exporter, static_configs: [{targets: ["%s"]}]}]
-`, rig.WriteFile(t, "rules.yml", shortened(t, rulesFile)), rig.WriteFile(t, "thresholds.yml", shortened(t, thresholdsFile)),
+`, rig.WriteFile(t, "rules.yml", rig.SpedUp(t, rulesFile)), rig.WriteFile(t, "thresholds.yml", rig.SpedUp(t, thresholdsFile)),
 		s.alertmanager.Addr, strings.Join(targets, `", "`)))
-}
-
-// shortened returns a shipped file with each duration divided by speedUp.
-func shortened(t *testing.T, file string) string {
-	return regexp.MustCompile(`\b\d+[smhd]\b`).ReplaceAllStringFunc(text(t, file), func(given string) string {
-		duration, err := model.ParseDuration(given)
-		rig.Check(t, err)
-		return (duration / speedUp).String()
-	})
 }
 
 // testRules catches a metric that is renamed in the exporter and not in the rules.

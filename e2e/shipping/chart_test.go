@@ -140,8 +140,8 @@ func TestChartRefusesMistakesByName(t *testing.T) {
 func TestChartLeavesOutFixedThresholdsUnlessAsked(t *testing.T) {
 	t.Parallel()
 	rule := render(t, inRepo(t, chartDir), "default", "--set", "prometheusRule.enabled=true,prometheusRule.alertLabels.namespace=monitoring").one(t, "PrometheusRule")
-	if len(rule.Spec.Groups) != 1 {
-		t.Fatalf("%d groups of rules, want only that of rules.yml", len(rule.Spec.Groups))
+	if len(rule.Spec.Groups) != 2 {
+		t.Fatalf("%d groups of rules, want only those of rules.yml", len(rule.Spec.Groups))
 	}
 	for _, r := range rule.Spec.Groups[0].Rules {
 		if r.Alert != "" && r.Labels["namespace"] != "monitoring" {
@@ -162,7 +162,7 @@ func holdsTheRulesAndDashboards(t *testing.T, m manifests) {
 	for _, file := range []string{"rules.yml", "thresholds.yml"} {
 		want.Groups = append(want.Groups, decode[ruleFile](t, asInExample.Replace(read(t, inRepo(t, "deploy/prometheus/"+file)))).Groups...)
 	}
-	if got := m.one(t, "PrometheusRule"); len(want.Groups) != 2 || !reflect.DeepEqual(got.Spec.Groups, want.Groups) {
+	if got := m.one(t, "PrometheusRule"); len(want.Groups) != 3 || !reflect.DeepEqual(got.Spec.Groups, want.Groups) {
 		t.Errorf("the rules differ from the files:\n%s", got.text)
 	}
 

@@ -209,3 +209,30 @@ tests:
               summary: 'lag_exporter at a refused its new configuration'
               description: 'It runs on with the old one, and may not start again.'
               runbook_url: docs/runbook.md#lagexporterreloadfailed
+
+  - name: failing memory is a ticket, and discarded state for an hour
+    interval: 1m
+    input_series:
+      - {series: 'lag_exporter_cluster_up', values: '1x70'}
+      - {series: 'lag_exporter_state_last_save_successful{instance="disk-full"}', values: '0x70'}
+      - {series: 'lag_exporter_state_discarded_total{instance="damaged", reason="damaged"}', values: '1x70'}
+      - {series: 'lag_exporter_peer_up{instance="alone", peer="b"}', values: '0x19 1x50'}
+      - {series: 'lag_exporter_state_last_save_successful{instance="well"}', values: '1x70'}
+      - {series: 'lag_exporter_state_discarded_total{instance="well", reason="damaged"}', values: '0x70'}
+      - {series: 'lag_exporter_peer_up{instance="well", peer="rolling"}', values: '1x9 0x2 1x57'}
+    promql_expr_test:
+      - expr: sum without (alertstate, severity, notify) (ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples:
+          - {labels: '{alertname="LagExporterMemoryFailing", instance="disk-full"}', value: 1}
+          - {labels: '{alertname="LagExporterMemoryFailing", instance="damaged"}', value: 1}
+          - {labels: '{alertname="LagExporterMemoryFailing", instance="alone"}', value: 1}
+    alert_rule_test:
+      - alertname: LagExporterMemoryFailing
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: warning, notify: ticket, instance: disk-full}
+            exp_annotations:
+              summary: 'lag_exporter at disk-full cannot keep what it has learned'
+              description: 'It cannot save its state or reach a peer, or it discarded state in the last hour. A reader that it has forgotten gets no new page until it is learned again.'
+              runbook_url: docs/runbook.md#lagexportermemoryfailing
