@@ -47,8 +47,9 @@ const toLearn = 10
 
 // At the default window it runs every 8 minutes, in several batches.
 func scheduledQueryNeverPages(s *scene) {
-	s.produce(pace)
+	s.kafka.Produce(s, s.name, 1, 1)
 	s.startQuery(rig.SparkOptions{RunEvery: s.windows(1.6), Source: map[string]string{"maxOffsetsPerTrigger": "50"}})
+	s.produce(pace) // only now, or a slow start would leave a backlog of many batches
 	settled := s.await("settled", toLearn, look.settled)
 	time.Sleep(s.windows(4))
 
