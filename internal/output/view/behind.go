@@ -15,12 +15,6 @@ type Behind struct {
 	LagAtLeast, TimeLagAtLeast bool
 }
 
-const (
-	// The conditions in which a topic's lag may be larger than it is measured, and those for its time lag.
-	uncounted = lag.StaleEnd | lag.UncountedRecords
-	undated   = uncounted | lag.UnknownEnd | lag.MissingTopic | lag.TimeUnknown
-)
-
 // InPartition returns how far behind a reader is in p.
 func InPartition(p *lag.Partition) Behind {
 	stale := p.Conditions.Has(lag.StaleEnd)
@@ -31,7 +25,7 @@ func InPartition(p *lag.Partition) Behind {
 func InTopic(t *lag.Topic) Behind { return inTopic(t).plain() }
 
 func inTopic(t *lag.Topic) Behind {
-	b := Behind{t.Lag, t.MaxTimeLag, t.Conditions.Has(uncounted), t.Conditions.Has(undated)}
+	b := Behind{t.Lag, t.MaxTimeLag, t.Conditions.Has(lag.BoundsLag), t.Conditions.Has(lag.BoundsTimeLag)}
 	for i := 0; i < len(t.Partitions) && b.TimeLagAtLeast; i++ {
 		b.TimeLag = max(b.TimeLag, t.Partitions[i].MinTimeLag())
 	}
