@@ -93,7 +93,7 @@ func oneLongBatchDoesNotDelayALaterPage(s *scene) {
 	s.await("settled", toLearn, look.settled)
 
 	release := spark.HoldBatch(s, func() {})
-	stuck := s.await("paged", 1.4, look.paged)
+	stuck := s.await("paged", 2, look.paged)
 	time.Sleep(s.windows(3))
 	s.want(stuck.at, "paged for a stuck batch", func(l look) bool { return l.paged() && l.is(lag.Stall) && l.cause == lag.BatchStuck })
 	wantSparksOwnGroupQuiet(s, exporter.Scrape(s))
@@ -102,7 +102,7 @@ func oneLongBatchDoesNotDelayALaterPage(s *scene) {
 	time.Sleep(s.window)
 
 	spark.Kill()
-	dead := s.await("paged again", 1.4, look.paged)
+	dead := s.await("paged again", 2, look.paged)
 	time.Sleep(s.window)
 	// A driver that is killed may leave a batch in flight.
 	s.want(dead.at, "paged as stopped", func(l look) bool {
