@@ -86,7 +86,6 @@ func (o *options) run(t *testing.T, s shape) {
 	if o.describe {
 		timeDescribe(t, c, o.scrapes)
 	}
-	// Last, since their use makes the exporter collect on a timer.
 	if o.pages {
 		ours.timePages(t, o.scrapes)
 	}

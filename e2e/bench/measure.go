@@ -115,7 +115,7 @@ func compare(t *testing.T, c *cluster, all []*contender, f format, atOnce, round
 		results[i].cpuBefore = cpuTime(t, p.process)
 	}
 	for range rounds {
-		if c.live {
+		if c.growing {
 			rig.Check(t, c.advance(t.Context()))
 			time.Sleep(time.Second)
 		}

@@ -17,7 +17,8 @@ type shape struct {
 	records    int // in each partition, on average
 
 	members bool // each group has one
-	live    bool // records arrive and groups commit between scrapes
+	growing bool // records arrive between scrapes
+	live    bool // groups commit too, and histories fill before the measurement
 	real    bool // Apache Kafka in place of kfake
 
 	store string // of the Spark checkpoints that read the first topic, if any
@@ -25,9 +26,12 @@ type shape struct {
 
 var shapes = []shape{
 	{name: "large", topics: 1000, partitions: 20, groups: 2500, reads: 2, records: 200},
-	{name: "live", topics: 1000, partitions: 20, groups: 2500, reads: 2, records: 200, members: true, live: true},
+	{name: "growing", topics: 1000, partitions: 20, groups: 2500, reads: 2, records: 200, growing: true},
+	{name: "live", topics: 1000, partitions: 20, groups: 2500, reads: 2, records: 200, members: true, growing: true, live: true},
 	{name: "kafka", topics: 200, partitions: 12, groups: 500, reads: 2, records: 200, members: true, real: true},
 	{name: "million", topics: 10000, partitions: 20, groups: 25000, reads: 2, records: 50},
+	{name: "million-live", topics: 10000, partitions: 20, groups: 25000, reads: 2, records: 50, members: true, growing: true, live: true},
+	{name: "topics", topics: 20000, partitions: 1, groups: 1, reads: 20000, records: 50},
 	{name: "groups", topics: 1000, partitions: 1, groups: 50000, reads: 1, records: 200},
 	{name: "wide", topics: 1, partitions: 10000, groups: 10, reads: 1, records: 200},
 	{name: "small", topics: 1, partitions: 10, groups: 1, reads: 1, records: 200},
@@ -47,7 +51,7 @@ func (s shape) String() string {
 	if s.members {
 		text += ", members"
 	}
-	if s.live {
+	if s.growing {
 		text += ", traffic"
 	}
 	if s.real {

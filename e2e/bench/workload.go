@@ -93,7 +93,7 @@ func (w *workload) seed(ctx context.Context) error {
 // topic has stopped, which is what fills a partition's timeline.
 func (w *workload) advance(ctx context.Context) error {
 	err := w.produce(ctx, func() []time.Time { return testcluster.Times(1+w.random.IntN(4), time.Now(), 0) })
-	if err != nil {
+	if err != nil || !w.live {
 		return err
 	}
 	return w.commit(ctx, w.topics/w.reads, func(lag int64) int64 { return min(lag, max(lag*8/10, 2+w.random.Int64N(10))) })
