@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -109,6 +110,28 @@ func TestSearchesKeepToTheirBudget(t *testing.T) {
 			e.await(samples{"partition_conditions time_unknown g t": absent})
 		}
 	}
+}
+
+func TestSlowSearchesTakeATenthOfABrokersTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const partitions, answer, watched = 600, 400 * time.Millisecond, 30 * time.Second
+		f := oneTopic(t, testcluster.Config{Brokers: 1, InMemory: true}, partitions)
+		offsets := testcluster.Offsets{}
+		for p := range int32(partitions) {
+			f.ProduceAt("t", p, testcluster.Times(10, time.Now().Add(-time.Hour), time.Minute)...)
+			offsets[p] = 5
+		}
+		f.Commit("g", "t", offsets)
+		f.Delay(0, kmsg.ListOffsets, answer)
+		e := watch(t, f)
+		for end := time.Now().Add(watched); time.Now().Before(end); time.Sleep(time.Second) {
+			e.scrape()
+		}
+		spent := time.Duration(e.scrape()["lag_exporter_time_lookups_total"]/firstLookups) * answer
+		if allowed := mostSearchTime + watched/searchTimeShare; spent < allowed-2*answer || spent > allowed+2*answer {
+			t.Errorf("searches took %v of %v, want about %v", spent, watched, allowed)
+		}
+	})
 }
 
 func TestDrainedPartitionsCostNoSearchOrFetch(t *testing.T) {

@@ -19,6 +19,10 @@ const (
 	firstLookups, mostLookups = 32, 4096
 	quickAnswer, slowAnswer   = 100 * time.Millisecond, 500 * time.Millisecond
 
+	// A broker spends at most a tenth of its time on searches, measured by how long its answers
+	// take. So they slow down when they come from disk. It may save up this much time for them.
+	searchTimeShare, mostSearchTime = 10, 1500 * time.Millisecond
+
 	tailsPerRequest = 1024
 	tailRounds      = 8
 	tailBytes       = 4 << 20 // per collection
@@ -39,9 +43,10 @@ type followUps struct {
 // brokerQueue is the state of the follow-ups to one broker. Only the goroutine
 // that set busy may use the other fields.
 type brokerQueue struct {
-	busy  atomic.Bool
-	batch int  // how many partitions the next search may name
-	slow  bool // its last round timed out, so the next is not waited for
+	busy          atomic.Bool
+	batch         int       // how many partitions the next search may name
+	searchedUntil time.Time // the time whose share of searches has been used up
+	slow          bool      // its last round timed out, so the next is not waited for
 }
 
 func newFollowUps(c *Cluster, maxLookups int) *followUps {
@@ -144,7 +149,7 @@ func (f *followUps) askTails(ctx context.Context, leader int32) error {
 
 func (f *followUps) search(ctx context.Context, leader int32, queue *brokerQueue) error {
 	// No request starts in the second half of the time, so that the last one can finish.
-	for stop := time.Now().Add(followUpTimeout / 2); time.Now().Before(stop); {
+	for stop := time.Now().Add(followUpTimeout / 2); time.Now().Before(stop) && time.Now().After(queue.searchedUntil); {
 		allowed := f.take(queue.batch)
 		lookups := f.cluster.tracker.PendingLookups(leader, allowed)
 		f.lookupsLeft.Add(int64(allowed - len(lookups)))
@@ -155,7 +160,10 @@ func (f *followUps) search(ctx context.Context, leader int32, queue *brokerQueue
 		err := f.cluster.kafka.Lookups(ctx, leader, lookups)
 		f.cluster.metrics.lookups.Add(float64(len(lookups)))
 		f.cluster.tracker.ApplyLookups(lookups, lag.MillisOf(time.Now()))
-		switch took := time.Since(asked); {
+		took := time.Since(asked)
+		saved := min(asked.Sub(queue.searchedUntil), searchTimeShare*mostSearchTime)
+		queue.searchedUntil = asked.Add(searchTimeShare*took - saved)
+		switch {
 		case err != nil || took > slowAnswer:
 			queue.batch = max(len(lookups)/2, 1)
 			return err

@@ -57,7 +57,7 @@ func (c *Config) NameSetting(err error) error {
 
 // Default returns the settings that hold unless a user gives others. It has no cluster.
 func Default() Config {
-	return Config{Window: lag.DefaultWindow, Interval: 30 * time.Second, MaxLookups: 20_000, Metrics: Metrics{MaxPositions: 2_000_000}}
+	return Config{Window: lag.DefaultWindow, Interval: 30 * time.Second, MaxLookups: 200_000, Metrics: Metrics{MaxPositions: 2_000_000}}
 }
 
 // Cluster is one Kafka cluster and the checkpoints of the queries that read it.
