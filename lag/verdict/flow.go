@@ -39,9 +39,10 @@ type flow struct {
 	Newer traffic `json:"newer,omitzero"`
 }
 
-// add keeps between one and two spans of traffic.
-func (f *flow) add(t traffic, span seconds) {
-	if f.Newer.Seconds >= span {
+// add keeps about one to two spans of traffic. A span begins at a commit, unless the reader has
+// stopped, because the next commit also covers what was read between the two.
+func (f *flow) add(t traffic, span, sinceCommit seconds) {
+	if f.Newer.Seconds >= span && (sinceCommit == 0 || sinceCommit >= span) {
 		f.Older, f.Newer = f.Newer, traffic{}
 	}
 	f.Newer = f.Newer.plus(t)
@@ -54,4 +55,14 @@ func (f *flow) rates() (read, written float32) {
 		return 0, 0
 	}
 	return all.Read / float32(all.Seconds), all.Written / float32(all.Seconds)
+}
+
+// gain returns how many more offsets a second are read than written. It leaves the time since
+// the last commit out of the first rate, since what was read in that time cannot be seen yet.
+func (f *flow) gain(sinceCommit seconds) float32 {
+	all := f.Older.plus(f.Newer)
+	if all.Seconds <= sinceCommit {
+		return 0
+	}
+	return all.Read/float32(all.Seconds-sinceCommit) - all.Written/float32(all.Seconds)
 }

@@ -118,11 +118,8 @@ func (s *step) membersGone() bool {
 // draining takes a long look, for a reader that commits seldom, and a short one, for
 // production that has just stopped.
 func (s *step) draining() bool {
-	drains := func(f *flow) bool {
-		read, written := f.rates()
-		return float32(s.backlog) < (read-written)*float32(drainTime*s.window)
-	}
-	return s.Still <= s.limit() && (drains(&s.Flow) || drains(&s.Recent))
+	gain := max(s.Flow.gain(s.Still), s.Recent.gain(0))
+	return s.Still <= s.limit() && float32(s.backlog) < gain*float32(drainTime*s.window)
 }
 
 func (s *step) worksThroughBurst() bool {

@@ -96,11 +96,11 @@ func (s *step) advanceClock() {
 // measure brings the record's view of the present up to date.
 func (s *step) measure() {
 	s.measureWait()
+	s.Flow.add(s.traffic, s.limit(), s.Still)
+	s.Recent.add(s.traffic, s.window/2, 0)
 	s.Still = lasted(s.Still, s.oldest != nil && !s.moved, s.elapsed)
 	s.Absent = min(lasted(s.Absent, s.group.Members == 0, s.elapsed), s.Still)
 	s.Silent = lasted(s.Silent, s.traffic.Written == 0, s.traffic.Seconds)
-	s.Flow.add(s.traffic, s.limit())
-	s.Recent.add(s.traffic, s.window/2)
 }
 
 // measureWait lets the wait grow no faster than the clock, so that an old timestamp

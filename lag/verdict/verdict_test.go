@@ -37,6 +37,15 @@ var scenarios = []struct {
 			s.run(step)
 		}
 	}, "8m10s ERR page"},
+	{"a reader that is a tenth too slow, and commits every minute", func(s *sim) {
+		s.settle()
+		s.run(40 * time.Second)
+		for range 70 {
+			s.reads(6 * 90)
+			s.run(step)
+			s.pause(m - step)
+		}
+	}, "43m40s ERR page"},
 
 	// Showing a rhythm.
 	{"a stream that dies within its first window", func(s *sim) { s.run(5 * m); s.mark(); s.away(20 * m) }, "5m10s WARN ticket, 15m10s STOP ticket"},
@@ -63,6 +72,7 @@ var scenarios = []struct {
 	{"quits far from the end of its first read", func(s *sim) { s.behind(1e8, 3*h); s.reads(1000); s.run(25 * m); s.mark(); s.away(10 * m) }, "5m10s STOP page"},
 	{"quits after a short read", func(s *sim) { s.behind(1e8, 3*h); s.reads(1000); s.run(15 * m); s.mark(); s.away(10 * m) }, ""},
 	{"quits near the end", func(s *sim) { s.behind(1e8, 90*m); s.reads(1000); s.run(25 * m); s.mark(); s.away(10 * m) }, ""},
+	{"quits after it fell behind from the start", func(s *sim) { s.reads(10); s.run(3 * h); s.mark(); s.away(10 * m) }, ""},
 
 	// Learning.
 	{"one outage teaches nothing", func(s *sim) { s.settle(); s.cycles(1, h); s.settle(); s.pause(10 * m) }, "5m10s STALL page"},
@@ -102,12 +112,26 @@ var scenarios = []struct {
 	// Excuses.
 	{"a burst is a ticket, until it has lasted too long", func(s *sim) { s.settle(); s.reads(100); s.writes(200); s.run(2 * h) }, "10m10s ERR ticket, 1h20m0s ERR page"},
 	{"a smaller rise is no burst", func(s *sim) { s.settle(); s.reads(70); s.writes(140); s.run(20 * m) }, "10m10s ERR page"},
+	{"an uneven burst is still a burst", func(s *sim) { s.settle(); s.reads(200); s.writes(400); s.partitions[0].written = 800; s.run(20 * m) }, "6m50s ERR ticket"},
+	{"a Spark batch in flight works through a burst", func(s *sim) { s.query = &lag.Query{Planned: 1}; s.settle(); s.writes(400); s.pause(20 * m) }, "5m10s ERR ticket"},
 	{"a burst does not excuse a reader that has slowed", func(s *sim) { s.settle(); s.reads(40); s.writes(200); s.run(20 * m) }, "6m20s ERR page"},
 	{"a backlog that drains in under six hours", func(s *sim) { s.settle(); s.load(1e5); s.reads(150); s.run(h) }, "5m10s ERR ticket"},
+	{"one that drains by a commit every four minutes", func(s *sim) {
+		s.settle()
+		for i := range 40 {
+			if s.writes(100); i < 7 {
+				s.writes(300)
+			}
+			s.pause(4*m - step)
+			s.reads(24 * 130)
+			s.run(step)
+		}
+	}, "6m50s ERR ticket, 8m0s OK none, 8m30s ERR ticket"},
 	{"one that takes longer", func(s *sim) { s.settle(); s.load(1e5); s.reads(130); s.run(2 * h) }, "5m10s ERR page"},
 	{"no excuse near the end of retention", func(s *sim) { s.retention = 30 * m; s.settle(); s.load(1e5); s.reads(150); s.run(20 * m) }, "5m10s ERR ticket, 15m10s ERR page"},
+	{"unless it will catch up in time", func(s *sim) { s.retention = 30 * m; s.settle(); s.load(1e5); s.reads(1000); s.run(20 * m) }, "5m10s ERR ticket, 17m40s WARN none, 18m0s OK none"},
 	{"a short queue of jobs that moves", func(s *sim) { s.settle(); s.writes(0); s.load(50); s.jobs(10, 4*m) }, "5m10s WARN none, 20m10s WARN ticket"},
-	{"a longer one", func(s *sim) { s.settle(); s.writes(0); s.load(55); s.jobs(2, 4*m) }, "5m10s ERR ticket, 7m50s ERR page"},
+	{"a longer one", func(s *sim) { s.settle(); s.writes(0); s.load(55); s.jobs(2, 4*m) }, "5m10s ERR ticket"},
 	{"a job that takes four times the usual wait", func(s *sim) { s.writes(0); s.queue(5, 10*m); s.mark(); s.load(1); s.pause(h) }, "13m50s WARN none, 39m20s STALL page"},
 	{"a batch that fills slowly", func(s *sim) { s.members = false; s.cycles(60, m); s.mark(); s.writes(1); s.pause(h) }, "5m10s WARN none, 20m10s STOP page"},
 	{"a batch that has filled", func(s *sim) { s.members = false; s.cycles(60, m); s.mark(); s.writes(15); s.pause(h) }, "5m10s WARN none, 8m20s STOP page"},
