@@ -109,6 +109,9 @@ func (c *Cluster) serveEarliest(p *progress) (more bool) {
 	}
 	if answer.Snapshot == nil {
 		answer = c.conclude(ctx, p, first.hasty && !p.complete)
+	} else {
+		c.errors.add(fromKafka, "any lag within a scrape's time-out", p.whyNoLag())
+		c.errors.flush()
 	}
 
 	c.mu.Lock()
@@ -157,4 +160,14 @@ func (p *progress) hasLag() bool {
 		slices.ContainsFunc(p.logs, func(log lag.Log) bool {
 			return slices.ContainsFunc(log.Partitions, func(offsets lag.OffsetRange) bool { return offsets.At != 0 })
 		})
+}
+
+func (p *progress) whyNoLag() error {
+	if i := slices.IndexFunc(p.filtered, func(r lag.Reader) bool { return r.Err != nil }); i >= 0 {
+		return p.filtered[i].Err
+	}
+	if faults := p.reading.Faults(); len(faults) > 0 {
+		return faults[0].Err
+	}
+	return cmp.Or(p.reading.Err(), context.DeadlineExceeded)
 }

@@ -9,12 +9,15 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
+	"unicode/utf8"
+	"weak"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
@@ -153,5 +156,63 @@ func TestScrapeHeaders(t *testing.T) {
 		if got := acceptsGzip(value); got != want {
 			t.Errorf("acceptsGzip(%q) = %v", value, got)
 		}
+	}
+}
+
+// stalled is a client that takes the first bytes of an answer, and no more until it is let go.
+type stalled struct {
+	*httptest.ResponseRecorder
+	reading chan<- struct{}
+	letGo   <-chan struct{}
+}
+
+func (s stalled) Write(p []byte) (int, error) {
+	if s.Body.Len() == 0 {
+		s.reading <- struct{}{}
+		<-s.letGo
+	}
+	return s.ResponseRecorder.Write(p)
+}
+
+func TestClientsThatStopReadingHoldFewSnapshots(t *testing.T) {
+	e := watchCrowd(t, crowd{groups: 50}, time.Minute)
+	reading, letGo := make(chan struct{}), make(chan struct{})
+	var clients sync.WaitGroup
+	var snapshots []weak.Pointer[lag.Snapshot]
+	for range 10 {
+		clients.Go(func() {
+			w := stalled{httptest.NewRecorder(), reading, letGo}
+			e.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil))
+			if n := strings.Count(w.Body.String(), `name="OffsetLag"`); n != 50*20 {
+				t.Errorf("a client that was slow got %d series", n)
+			}
+		})
+		<-reading
+		snapshots = append(snapshots, weak.Make(e.Clusters()[0].lastPublished().Snapshot))
+	}
+	runtime.GC()
+	held := slices.DeleteFunc(snapshots, func(p weak.Pointer[lag.Snapshot]) bool { return p.Value() == nil })
+	if len(held) > mostStreaming+1 { // and the last one
+		t.Errorf("%d snapshots are held", len(held))
+	}
+	close(letGo)
+	clients.Wait()
+}
+
+func TestHugeIDsAreCutAndStayApart(t *testing.T) {
+	f := oneTopic(t, testcluster.Config{}, 1)
+	for _, end := range []string{"a", "b"} {
+		f.Commit("x"+strings.Repeat("é", 16_000)+end, "t", testcluster.Offsets{0: 0})
+	}
+	groups := 0
+	for name := range watch(t, f).scrape() {
+		if id, ok := strings.CutPrefix(name, "up "); ok {
+			if groups++; len(id) > longestValue || !utf8.ValidString(id) || !strings.HasPrefix(id, "xéé") {
+				t.Errorf("an id of %d bytes: %.20s", len(id), id)
+			}
+		}
+	}
+	if groups != 2 {
+		t.Errorf("%d groups, want 2", groups)
 	}
 }

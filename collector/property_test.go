@@ -24,9 +24,10 @@ import (
 var seeds = flag.Uint64("seeds", 20, "how many random histories of faults to try")
 
 const (
-	tick    = 2 * time.Second // each partition gets a record, and then every reader commits one more
-	backlog = 6               // so none is ever less than this far behind
-	queries = 4
+	tick     = 2 * time.Second // each partition gets a record, and then every reader commits one more
+	backlog  = 6               // so none is ever less than this far behind
+	queries  = 4
+	interval = 10 * time.Second // between the scrapes after the faults
 )
 
 // While brokers and a store fail at random, and callers with different time-outs overlap:
@@ -62,10 +63,6 @@ func TestRandomFaultsCostOnlyTheirOwnDataAndLeaveNothingBehind(t *testing.T) {
 				s.kafka.Heal(broker)
 			}
 			store.fail(0, nil)
-			// Prometheus scrapes no more often than its time-out allows.
-			s.mu.Lock()
-			interval := s.ownTimeout()
-			s.mu.Unlock()
 			time.Sleep(between(random, 0, interval))
 			s.scrape()
 			time.Sleep(interval)

@@ -192,8 +192,8 @@ func TestScrapeWithTooLittleTimeGetsTheLastSnapshotWhileThatIsRecent(t *testing.
 		if age := s.within("0.05").expect(s.whole(18))["lag_exporter_snapshot_age_seconds"]; age < 30 || age > 31 {
 			t.Errorf("age = %v, want 30", age)
 		}
-		if age := s.expect(s.whole(19))["lag_exporter_snapshot_age_seconds"]; age > 1 || s.log.String() != "" {
-			t.Errorf("age = %v, want 0; logged: %s", age, s.log)
+		if age := s.expect(s.whole(19))["lag_exporter_snapshot_age_seconds"]; age > 1 || strings.Count(s.log.String(), "\n") != 1 {
+			t.Errorf("age = %v, want 0, and one line in the log: %s", age, s.log)
 		}
 		time.Sleep(2 * maxSnapshotAge)
 		s.within("0.05").expect(samples{total(s.groups[0]): absent, brokerUp(0): 1})

@@ -18,6 +18,9 @@ type batch struct {
 func batchOf(groups []group, keep func(i int, g *group) bool) (b batch) {
 	for i := range groups {
 		if keep(i, &groups[i]) {
+			if b.ids == nil { // most batches hold all groups or none
+				b = batch{make([]string, 0, len(groups)-i), make([]int, 0, len(groups)-i)}
+			}
 			b.ids, b.indexes = append(b.ids, groups[i].id), append(b.indexes, i)
 		}
 	}

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -40,10 +41,14 @@ type broker struct {
 
 // apiState is how a broker answers one API. One that it hangs on does not keep it from the others.
 type apiState struct {
-	calls    int           // under way
-	took     time.Duration // by the last call that was answered
-	silent   error         // set while a call that got no answer is being repeated
-	partSize atomic.Int64  // how many groups one answer can hold; 0 until one has been too large
+	calls     int   // under way
+	repeating bool  // one of them is repeated until the silence ends
+	silent    error // set from a call that got no answer, until one gets an answer or a refusal
+
+	answeredAt time.Time     // of the last call that was answered
+	took       time.Duration // by that call
+
+	partSize atomic.Int64 // how many groups one answer can hold; 0 until one has been too large
 }
 
 func newBroker(c *Cluster, addr string) *broker {
@@ -63,73 +68,70 @@ func (b *broker) api(key kmsg.Key) *apiState {
 
 // ask runs work, which sends requests of one API, on a connection of its own.
 //
-// No caller can cancel it. It fails by the broker's silence alone, and is then
-// repeated on new connections until the broker answers or refuses. Meanwhile the
-// broker is down, and further calls of that API fail at once.
+// No caller can cancel it. If the broker is silent for too long, it is down, and
+// calls of that API are no longer waited for. They are still sent, and one is
+// repeated, so that the broker's first answer brings it back.
 func ask[T any](b *broker, api kmsg.Key, work func(context.Context, *conn) (T, error)) *call[T] {
-	var result T
-	if err := b.admit(api); err != nil {
-		return finished(result, err)
+	var none T
+	silent := b.silentOn(api)
+	if !b.admit(api) {
+		return finished(none, cmp.Or(silent, b.late(api)))
 	}
 	c := newCall[T](func() error { return b.late(api) })
-	try := func(repeating bool) (again bool, err error) {
-		began := time.Now()
-		err = b.use(api, func(ctx context.Context, conn *conn) (err error) {
-			result, err = work(ctx, conn)
-			return err
-		})
-		return b.record(api, time.Since(began), err, repeating), err
-	}
 	go func() {
-		again, err := try(false)
+		began := time.Now()
+		result, err := use(b, api, work)
+		again := b.record(api, began, err, false)
 		c.finish(result, err)
-		for next := time.Now(); again && pause(b.life, time.Until(next)); {
-			next = time.Now().Add(repeatGap)
-			again, _ = try(true)
+		for again && pause(b.life, repeatGap-time.Since(began)) {
+			began = time.Now()
+			_, err = use(b, api, work)
+			again = b.record(api, began, err, true)
 		}
 	}()
+	if silent != nil {
+		return finished(none, silent)
+	}
 	return c
 }
 
-// admit counts a new call, or says why it is not to be made.
-func (b *broker) admit(api kmsg.Key) error {
+// admit counts a new call, unless there are too many.
+func (b *broker) admit(api kmsg.Key) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	state := b.api(api)
-	if state.silent != nil {
-		return state.silent
-	}
 	if state.calls == mostCalls {
-		return b.late(api)
+		return false
 	}
 	state.calls++
-	return nil
+	return true
 }
 
-// record takes in how a try ended, and reports whether the call is to be repeated.
-// Of several calls that get no answer, the first is.
-func (b *broker) record(api kmsg.Key, took time.Duration, err error, repeating bool) (again bool) {
+// record takes in how a call or its repeat ended, and reports whether to repeat it.
+func (b *broker) record(api kmsg.Key, began time.Time, err error, wasRepeat bool) (again bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	state := b.api(api)
-	if repeating {
-		state.silent = nil
-	}
 	switch b.tried = true; {
 	case !brokerFailed(err):
-		b.err, state.took = nil, took
+		b.err, state.silent, state.answeredAt, state.took = nil, nil, time.Now(), time.Since(began)
 	case lag.ReasonOf(err) != lag.Timeout:
-		b.err = err
-	case state.silent == nil:
+		b.err, state.silent = err, nil
+	case state.answeredAt.Before(began): // else only this connection was silent
 		state.silent = err
-		return true
 	}
-	state.calls--
-	return false
+	if wasRepeat || !state.repeating {
+		again = state.silent != nil
+		state.repeating = again
+	}
+	if !again {
+		state.calls--
+	}
+	return again
 }
 
 // use lends work a connection, and ends it if the broker is silent for too long.
-func (b *broker) use(api kmsg.Key, work func(context.Context, *conn) error) error {
+func use[T any](b *broker, api kmsg.Key, work func(context.Context, *conn) (T, error)) (T, error) {
 	conn := b.takeConn(api)
 	ctx, cancel := context.WithCancelCause(b.life)
 	defer cancel(nil)
@@ -142,9 +144,9 @@ func (b *broker) use(api kmsg.Key, work func(context.Context, *conn) error) erro
 		}
 		cancel(context.DeadlineExceeded)
 	}()
-	err := work(ctx, conn)
+	result, err := work(ctx, conn)
 	b.returnConn(conn, err)
-	return err
+	return result, err
 }
 
 // Request implements kmsg.Requestor, for requests that may be slow on a healthy

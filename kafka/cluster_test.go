@@ -241,3 +241,20 @@ func TestDeniedTopicCostsOnlyItsOwnRetention(t *testing.T) {
 		t.Errorf("got %v, %v; want %v", got, err, want)
 	}
 }
+
+func TestServerThatHangsUpAtOnceIsUnreachable(t *testing.T) {
+	hangUp := func(context.Context, string, string) (net.Conn, error) {
+		client, server := net.Pipe()
+		go func() {
+			_, _ = server.Read(make([]byte, 1024))
+			_ = server.Close()
+		}()
+		return client, nil
+	}
+	c := kafka.New(kafka.Config{Servers: []string{"127.0.0.1:1"}, Options: []kgo.Opt{kgo.Dialer(hangUp)}})
+	defer c.Close()
+	r := c.Read(false)
+	if r.Groups(t.Context()); lag.ReasonOf(r.Err()) != lag.Unreachable {
+		t.Errorf("%s: %v", lag.ReasonOf(r.Err()), r.Err())
+	}
+}

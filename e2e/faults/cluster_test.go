@@ -62,7 +62,7 @@ func startCluster(t *testing.T) *cluster {
 		}
 	}
 
-	c.exporter = rig.StartExporter(t, c.Flag())
+	c.exporter = rig.StartExporter(t, c.Flag(), "--collect.timeout="+scrapeTimeout.String())
 	c.exporter.Timeout = scrapeTimeout
 	c.exporter.Await(t, c.checkWhole)
 	c.stopScraping = rig.Every(t, 0, func(ctx context.Context) {

@@ -17,7 +17,7 @@ func (c *cluster) leaderlessPartitionIsStaleOrUnknown(t *testing.T) {
 	c.Produce(t, name, 10, 10, 10)
 	c.Commit(t, name, name, 3, 3, 3)
 	healthy := func(s rig.Scrape) error {
-		return errors.Join(s.Is(rig.Lag("SumOffsetLag", name), 21), s.Lacks(rig.Group("partition_conditions", name)))
+		return errors.Join(s.Is(rig.Lag("SumOffsetLag", name), 21), s.Lacks(rig.Condition("stale_end", name)), s.Lacks(rig.Condition("unknown_end", name)))
 	}
 	c.exporter.Await(t, healthy)
 

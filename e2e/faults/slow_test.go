@@ -35,7 +35,10 @@ func TestSlowBroker(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				r := startRelay(t, k.Brokers[0].Addrs[rig.Plaintext])
 				exporter := rig.StartExporter(t, append(flags, "--kafka.server="+r.addr)...)
-				exporter.Await(t, whole)
+				// Opening connections is slow on a busy machine, and the exporter would keep time for that.
+				exporter.Await(t, func(s rig.Scrape) error {
+					return errors.Join(whole(s), s.Between(rig.Metric("lag_exporter_collection_duration_seconds"), 0, 0.1))
+				})
 				test(t, r, exporter)
 			})
 		})
@@ -56,16 +59,15 @@ func TestSlowBroker(t *testing.T) {
 
 	for _, once := range []time.Duration{5 * time.Second, 12 * time.Second} {
 		run(fmt.Sprint("RecoversFromOneAnswerOf", once), func(t *testing.T, r *relay, exporter *rig.Exporter) {
-			for _, d := range []time.Duration{2800 * time.Millisecond, once, 2800 * time.Millisecond, 2800 * time.Millisecond} {
+			const usual = 2800 * time.Millisecond
+			for i, d := range []time.Duration{usual, once, usual, usual} {
 				r.delay(kmsg.OffsetFetch, d)
 				s := exporter.Scrape(t)
 				t.Logf("with a delay of %v, the scrape took %v, and was whole: %v", d, s.Took, whole(s) == nil)
-				if d == once && once > exporter.Timeout {
-					report(t, s, s.Is(rig.Group("up", group), 0))
-					time.Sleep(6 * time.Second) // the rest of a scrape interval
-				} else {
+				if once < exporter.Timeout || i == 0 || i == 3 {
 					report(t, s, whole(s))
 				}
+				time.Sleep(usual + time.Second)
 			}
 		})
 	}
