@@ -146,7 +146,7 @@ func (s *step) worksOnJob() bool {
 // waitsForBatch reports whether production has fallen, so that a reader that takes many
 // records at once may be waiting for its batch to fill.
 func (s *step) waitsForBatch() bool {
-	_, written := s.Flow.rates()
+	_, written := s.Recent.rates()
 	batch := batchFactor * s.UsualBacklog
 	return !s.declared() && written < s.UsualRate/burstFactor && batch > fewRecords && float32(s.backlog) <= batch &&
 		s.Wait <= s.limit()+batchGrace*s.window

@@ -134,6 +134,7 @@ var scenarios = []struct {
 	{"a longer one", func(s *sim) { s.settle(); s.writes(0); s.load(55); s.jobs(2, 4*m) }, "5m10s ERR ticket"},
 	{"a job that takes four times the usual wait", func(s *sim) { s.writes(0); s.queue(5, 10*m); s.mark(); s.load(1); s.pause(h) }, "13m50s WARN none, 39m20s STALL page"},
 	{"a batch that fills slowly", func(s *sim) { s.members = false; s.cycles(60, m); s.mark(); s.writes(1); s.pause(h) }, "5m10s WARN none, 20m10s STOP page"},
+	{"the same, later in a span of the rates", func(s *sim) { s.members = false; s.cycles(64, m); s.mark(); s.writes(1); s.pause(h) }, "5m10s WARN none, 20m10s STOP page"},
 	{"a batch that has filled", func(s *sim) { s.members = false; s.cycles(60, m); s.mark(); s.writes(15); s.pause(h) }, "5m10s WARN none, 8m20s STOP page"},
 	{"a reader of single records waits for no batch", func(s *sim) { s.settle(); s.writes(1); s.pause(10 * m) }, "5m10s WARN none, 5m20s STALL page"},
 	{"nor does one whose producer keeps writing", func(s *sim) { s.keepBack = 6000; s.run(2 * h); s.mark(); s.pause(10 * m) }, "4m0s STALL page"},
