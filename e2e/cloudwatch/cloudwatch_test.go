@@ -92,7 +92,9 @@ func wantValues(t *testing.T, got map[string]float64, want map[string][2]float64
 var eightyMinutes = [2]float64{3600, 6000}
 
 func (w world) totalsOfGroupsAndQueriesHaveMSKsNames(t *testing.T) {
-	e := w.export(t, "--spark.checkpoint=lake="+filepath.Join(rig.Root(t), "testdata", "checkpoint"),
+	checkpoint := t.TempDir()
+	rig.Check(t, os.CopyFS(checkpoint, os.DirFS(filepath.Join(rig.Root(t), "internal", "cli", "testdata", "checkpoint"))))
+	e := w.export(t, "--spark.checkpoint=lake="+checkpoint,
 		"--cloudwatch.namespace=Kafka/Totals", "--cloudwatch.endpoint="+w.moto, "--cloudwatch.cluster-name=shop", "--cloudwatch.group-exclude=unwanted|wide")
 	scrape := awaitSent(t, e)
 	rig.Check(t, scrape.Between(points("left_out"), 2, math.Inf(1)))
