@@ -102,6 +102,7 @@ func (w *World) Collect() *lag.Snapshot {
 // Topic collects, and returns the first group's standing.
 func (w *World) Topic() *lag.Topic { return &w.Collect().Groups[0].Topics[0] }
 
+// Partition returns the first partition of [World.Topic].
 func (w *World) Partition() *lag.Partition { return &w.Topic().Partitions[0] }
 
 // Stable returns the last stable offset.

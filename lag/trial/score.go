@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"lag_exporter/lag"
 )
@@ -119,19 +120,21 @@ func (s score) String() string {
 	const healthy, incident = "%-22s %5v %9v %9v %8v | %7v %7v %7v\n", "%-22s %5v %7v %7v %7v %7v %6v | %6v %4v %4v  %v\n"
 	round := func(figure float64) string { return fmt.Sprintf("%.1f", figure) }
 	whole := func(figure float64) string { return fmt.Sprintf("%.0f", figure) }
-	text := fmt.Sprintf(healthy, "HEALTHY", "runs", "pages/y", "unsettl%", "ticket%", "Burrow", "1,000", "10,000")
+	var text strings.Builder
+	fmt.Fprintf(&text, healthy, "HEALTHY", "runs", "pages/y", "unsettl%", "ticket%", "Burrow", "1,000", "10,000")
 	for _, r := range s.healthy {
-		text += fmt.Sprintf(healthy, r.name, len(r.runs), round(r.perYear(byPage)), round(percent(r.runs, pagedUnsettled)), round(r.ticketed()),
+		fmt.Fprintf(&text, healthy, r.name, len(r.runs), round(r.perYear(byPage)), round(percent(r.runs, pagedUnsettled)), round(r.ticketed()),
 			whole(r.perYear(byBurrow)), whole(r.perYear(by1k)), whole(r.perYear(by10k)))
 	}
-	text += fmt.Sprintf(incident, "INCIDENT", "runs", "missed%", "median", "longest", "lapsed%", "cause%", "Burrow", "1k", "10k", "wrong cause")
+	fmt.Fprintf(&text, incident, "INCIDENT", "runs", "missed%", "median", "longest", "lapsed%", "cause%", "Burrow", "1k", "10k", "wrong cause")
 	for _, r := range s.incidents {
-		text += fmt.Sprintf(incident, r.name, len(r.runs), round(r.missed(byPage)), round(r.minutes(0.5)), round(r.minutes(1)), round(percent(r.runs, lapsed)),
+		fmt.Fprintf(&text, incident, r.name, len(r.runs), round(r.missed(byPage)), round(r.minutes(0.5)), round(r.minutes(1)), round(percent(r.runs, lapsed)),
 			whole(percent(r.runs, rightCause)), whole(r.missed(byBurrow)), whole(r.missed(by1k)), whole(r.missed(by10k)), r.commonestWrongCause())
 	}
-	text += fmt.Sprintf("False pages a settled reader-year: %.1f (Burrow %.0f; lag over 1,000: %.0f; over 10,000: %.0f)\n",
+	fmt.Fprintf(&text, "False pages a settled reader-year: %.1f (Burrow %.0f; lag over 1,000: %.0f; over 10,000: %.0f)\n",
 		s.falsePerYear(byPage), s.falsePerYear(byBurrow), s.falsePerYear(by1k), s.falsePerYear(by10k))
-	text += fmt.Sprintf("Incidents missed: %.2f %% (Burrow %.0f %%; lag over 1,000: %.0f %%; over 10,000: %.0f %%)\n",
+	fmt.Fprintf(&text, "Incidents missed: %.2f %% (Burrow %.0f %%; lag over 1,000: %.0f %%; over 10,000: %.0f %%)\n",
 		s.missed(byPage), s.missed(byBurrow), s.missed(by1k), s.missed(by10k))
-	return text + fmt.Sprintf("Healthy runs that page while learning or after a restart: %.2f %%. Right causes: %.1f %%\n", s.pagedUnsettled(), s.rightCauses())
+	fmt.Fprintf(&text, "Healthy runs that page while learning or after a restart: %.2f %%. Right causes: %.1f %%\n", s.pagedUnsettled(), s.rightCauses())
+	return text.String()
 }

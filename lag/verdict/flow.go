@@ -39,10 +39,10 @@ type flow struct {
 	Newer traffic `json:"newer,omitzero"`
 }
 
-// add keeps about one to two spans of traffic. A span begins at a commit, unless the reader has
-// stopped, because the next commit also covers what was read between the two.
-func (f *flow) add(t traffic, span, sinceCommit seconds) {
-	if f.Newer.Seconds >= span && (sinceCommit == 0 || sinceCommit >= span) {
+// add keeps about one to two spans of traffic. No span begins while the reader has uncommitted
+// time, because its next commit also covers what it read before that span.
+func (f *flow) add(t traffic, span, uncommitted seconds) {
+	if f.Newer.Seconds >= span && uncommitted == 0 {
 		f.Older, f.Newer = f.Newer, traffic{}
 	}
 	f.Newer = f.Newer.plus(t)
@@ -57,12 +57,12 @@ func (f *flow) rates() (read, written float32) {
 	return all.Read / float32(all.Seconds), all.Written / float32(all.Seconds)
 }
 
-// gain returns how many more offsets a second are read than written. It leaves the time since
-// the last commit out of the first rate, since what was read in that time cannot be seen yet.
-func (f *flow) gain(sinceCommit seconds) float32 {
+// gain returns how many more offsets a second are read than written. It leaves the uncommitted
+// time out of the first rate, since what was read in that time cannot be seen yet.
+func (f *flow) gain(uncommitted seconds) float32 {
 	all := f.Older.plus(f.Newer)
-	if all.Seconds <= sinceCommit {
+	if all.Seconds <= uncommitted {
 		return 0
 	}
-	return all.Read/float32(all.Seconds-sinceCommit) - all.Written/float32(all.Seconds)
+	return all.Read/float32(all.Seconds-uncommitted) - all.Written/float32(all.Seconds)
 }

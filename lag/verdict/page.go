@@ -89,7 +89,7 @@ func (s *step) madeUpHalf() bool {
 
 func (s *step) excuse() excuse {
 	switch {
-	case !s.Established && !(s.declared() && (s.SeenOnTime || s.Moves > 0)):
+	case !s.Established && (!s.declared() || !s.SeenOnTime && s.Moves == 0):
 		return rhythmUnknown
 	case s.aboutToLoseRecords():
 		return noExcuse
@@ -118,7 +118,7 @@ func (s *step) membersGone() bool {
 // draining takes a long look, for a reader that commits seldom, and a short one, for
 // production that has just stopped.
 func (s *step) draining() bool {
-	gain := max(s.Flow.gain(s.Still), s.Recent.gain(0))
+	gain := max(s.Flow.gain(s.uncommitted()), s.Recent.gain(0))
 	return s.Still <= s.limit() && float32(s.backlog) < gain*float32(drainTime*s.window)
 }
 

@@ -96,11 +96,20 @@ func (s *step) advanceClock() {
 // measure brings the record's view of the present up to date.
 func (s *step) measure() {
 	s.measureWait()
-	s.Flow.add(s.traffic, s.limit(), s.Still)
+	s.Flow.add(s.traffic, s.limit(), s.uncommitted())
 	s.Recent.add(s.traffic, s.window/2, 0)
 	s.Still = lasted(s.Still, s.oldest != nil && !s.moved, s.elapsed)
 	s.Absent = min(lasted(s.Absent, s.group.Members == 0, s.elapsed), s.Still)
 	s.Silent = lasted(s.Silent, s.traffic.Written == 0, s.traffic.Seconds)
+}
+
+// uncommitted returns for how long the reader is taken to have read on since its last commit.
+// It is 0 for one that has not moved for a window, which is taken to rest.
+func (s *step) uncommitted() seconds {
+	if s.Still >= s.window {
+		return 0
+	}
+	return s.Still
 }
 
 // measureWait lets the wait grow no faster than the clock, so that an old timestamp
