@@ -77,6 +77,9 @@ func damaged(text string) []string {
 }
 
 func TestNoDamageToAFileShowsASecret(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it loads thousands of files")
+	}
 	testauth.IsolateAWS(t, "http://127.0.0.1:1")
 	samples, _ := filepath.Glob("testdata/secrets/*")
 	if len(samples) == 0 {

@@ -18,9 +18,16 @@ func mustScore(t *testing.T, of suite, trial trial) score {
 	return s
 }
 
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it simulates months of readers")
+	}
+}
+
 func paged(o outcome) bool { return o.pages != [3]int{} }
 
 func TestHealthyReadersAreNotPagedAndIncidentsAre(t *testing.T) {
+	skipIfShort(t)
 	for _, suite := range []suite{ordinary, hard, further} {
 		s := mustScore(t, suite, trial{scale: 0.1, restart: stateKept})
 		for _, r := range s.healthy {
@@ -47,6 +54,7 @@ func TestHealthyReadersAreNotPagedAndIncidentsAre(t *testing.T) {
 var restarting = regexp.MustCompile(`^(steady|flink-1-15m|cron-hourly|sink-timed|delay-topic|slow-jobs|lag-one-sparse|spark-10m|restart-.*|dead-after-restart)$`)
 
 func TestRestartWithStateChangesNoVerdict(t *testing.T) {
+	skipIfShort(t)
 	for _, suite := range []suite{ordinary, hard} {
 		with, without := mustScore(t, suite, trial{scale: 0.1, chosen: restarting, restart: stateKept}), mustScore(t, suite, trial{scale: 0.1, chosen: restarting, restart: noRestart})
 		results := append(without.healthy, without.incidents...)
@@ -63,6 +71,7 @@ func TestRestartWithStateChangesNoVerdict(t *testing.T) {
 }
 
 func TestHoursAwayOrALostStateCauseNoFalsePage(t *testing.T) {
+	skipIfShort(t)
 	for _, how := range []restart{longAway, stateLost} {
 		s := mustScore(t, ordinary, trial{scale: 0.1, chosen: restarting, restart: how})
 		for _, r := range s.healthy {
