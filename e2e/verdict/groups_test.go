@@ -148,7 +148,8 @@ func crashLoopIsOnePageAndIsNamed(s *scene) {
 	s.settle()
 
 	leave()
-	rig.Every(s, s.window/5, func(ctx context.Context) {
+	// The period is no multiple of the gap between scrapes, or they might miss every one of its lives.
+	rig.Every(s, s.window*21/100, func(ctx context.Context) {
 		member := s.kafka.Member(s, s.name, s.name)
 		member.PollRecords(ctx, 1)
 		time.Sleep(s.window / 30)
