@@ -122,6 +122,9 @@ func (s *step) measureWait() {
 	if was != nil && s.Wait > 0 && was.Conditions.Has(lag.StaleEnd|lag.UnknownEnd) && s.age <= s.Wait {
 		return // it cannot be seen, so nothing is known to have changed
 	}
+	if was != nil && s.Paging && was.Offset == s.Oldest.Offset && s.justDeleted(was) {
+		return // the next collection tells whether they were read or have expired
+	}
 	resting := was != nil && s.Wait > 0 && was.Offset == s.Oldest.Offset && s.counts(was, s.group.Settings)
 	if s.Resting = lasted(s.Resting, resting, s.elapsed); !resting && s.oldest != nil {
 		s.Oldest = position{s.oldest.ID, s.oldest.Offset}
@@ -134,6 +137,11 @@ func (s *step) measureWait() {
 		ceiling = s.Wait
 	}
 	s.Wait = min(age, ceiling)
+}
+
+// justDeleted reports whether offsets at a position have been deleted, and are not yet known to be lost.
+func (s *step) justDeleted(p *lag.Partition) bool {
+	return s.group.Kind != lag.Share && p.Lag != lag.Unknown && p.End-p.Lag > p.Offset+1 && !p.Expired && !s.counts(p, s.group.Settings)
 }
 
 // mayHaveReadAll reports whether a Spark query that records only some of its batches

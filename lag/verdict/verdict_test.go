@@ -20,6 +20,15 @@ var scenarios = []struct {
 	{"half speed", func(s *sim) { s.settle(); s.reads(50); s.run(20 * m) }, "10m10s ERR page"},
 	{"a slow drift is never learned", func(s *sim) { s.settle(); s.reads(99); s.run(3 * day) }, "8h20m10s ERR page"},
 	{"nor is a drift that grows by a tenth in a day", func(s *sim) { s.settle(); s.pause(2 * h); s.reads(99); s.run(3 * day) }, "5m10s STALL page, 2h0m10s ERR page"},
+	{"such a drift leaves the limit as it was", func(s *sim) {
+		s.settle()
+		s.pause(2 * h)
+		s.reads(99)
+		s.run(2 * day)
+		s.reads(ample)
+		s.settle()
+		s.pause(10 * m)
+	}, "5m10s STALL page"},
 	{"a stop is never learned", func(s *sim) { s.settle(); s.pause(10 * day) }, "5m10s STALL page"},
 	{"a plateau is learned in a day", func(s *sim) { s.settle(); s.pause(20 * m); s.reads(100); s.run(2 * day) }, "5m10s STALL page, 20m10s ERR page, 24h30m0s OK none"},
 	{"a hot partition is no burst", func(s *sim) { s.settle(); s.reads(200); s.partitions[0].written = 800; s.run(20 * m) }, "6m50s ERR page"},
@@ -73,11 +82,45 @@ var scenarios = []struct {
 	{"quits after a short read", func(s *sim) { s.behind(1e8, 3*h); s.reads(1000); s.run(15 * m); s.mark(); s.away(10 * m) }, ""},
 	{"quits near the end", func(s *sim) { s.behind(1e8, 90*m); s.reads(1000); s.run(25 * m); s.mark(); s.away(10 * m) }, ""},
 	{"quits after it fell behind from the start", func(s *sim) { s.reads(10); s.run(3 * h); s.mark(); s.away(10 * m) }, ""},
+	{"a leap at twelve times its best speed", func(s *sim) { s.settle(); s.pause(7 * m); s.reads(300); s.run(3 * step); s.reads(ample); s.run(m) }, "5m10s STALL page, 7m10s ERR page, 7m40s OK ticket"},
+	{"one at four times", func(s *sim) { s.settle(); s.pause(7 * m); s.reads(850); s.run(step); s.reads(ample); s.run(m) }, "5m10s STALL page, 7m10s ERR page, 7m20s OK none"},
+	{"a page stands when few records are left and the rest have expired", func(s *sim) {
+		s.settings.AllowedLag = 500
+		s.settle()
+		s.pause(10 * m)
+		s.writes(0)
+		s.partitions[0].start, s.partitions[1].start = s.partitions[0].end-100, s.partitions[1].end-100
+		s.pause(20 * m)
+	}, "5m10s WARN none, 6m0s STALL page"},
+	{"or when all have", func(s *sim) {
+		s.settle()
+		s.pause(10 * m)
+		s.writes(0)
+		s.partitions[0].start, s.partitions[1].start = s.partitions[0].end, s.partitions[1].end
+		s.pause(20 * m)
+		s.run(m)
+	}, "5m10s STALL page, 30m10s OK ticket"},
+	{"all that waited has expired", func(s *sim) {
+		s.settle()
+		s.pause(m)
+		s.writes(0)
+		s.partitions[0].start, s.partitions[1].start = s.partitions[0].end, s.partitions[1].end
+		s.pause(10 * m)
+	}, "1m20s WARN ticket"},
 
 	// Learning.
 	{"one outage teaches nothing", func(s *sim) { s.settle(); s.cycles(1, h); s.settle(); s.pause(10 * m) }, "5m10s STALL page"},
 	{"a repeated wait does", func(s *sim) { s.settle(); s.cycles(2, h); s.settle(); s.pause(2 * h) }, "1h23m50s STALL page"},
 	{"waits within a factor of two repeat the shorter", func(s *sim) { s.settle(); s.cycles(1, h); s.cycles(1, 31*m); s.settle(); s.pause(h) }, "43m10s STALL page"},
+	{"an outage that eases by a third is still one", func(s *sim) {
+		s.settle()
+		s.pause(30 * m)
+		s.reads(6100)
+		s.run(step)
+		s.pause(10 * m)
+		s.settle()
+		s.pause(10 * m)
+	}, "5m10s STALL page"},
 	{"unlike outages do not", func(s *sim) { s.settle(); s.cycles(1, h); s.cycles(1, 29*m); s.settle(); s.pause(10 * m) }, "5m10s STALL page"},
 	{"an earlier outage does not hide a rhythm", func(s *sim) { s.settle(); s.cycles(1, 6*h); s.cycles(2, 20*m); s.settle(); s.pause(h) }, "27m50s STALL page"},
 	{"a weekly wait is learned", func(s *sim) {
@@ -194,6 +237,7 @@ var scenarios = []struct {
 	}, "10s OK ticket, 30m10s OK none"},
 	{"a reader that resumes quickly has not skipped", func(s *sim) { s.settle(); s.away(h); s.mark(); s.run(h) }, "10s OK none"},
 	{"rewound", func(s *sim) { s.settle(); s.behind(2000, 0); s.reads(110); s.run(10 * m) }, "10s UNKNOWN none, 1m10s REWIND ticket, 3m10s OK none"},
+	{"rewound, and still behind after a window", func(s *sim) { s.settle(); s.behind(2000, 0); s.reads(20); s.run(6 * m) }, "10s UNKNOWN none, 1m10s REWIND ticket, 5m10s ERR page"},
 	{"beyond the log end", func(s *sim) { s.settle(); s.behind(-1e6, 0); s.pause(10 * m) }, "1m10s REWIND ticket"},
 	{"records expire", func(s *sim) {
 		s.settle()
