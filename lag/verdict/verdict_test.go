@@ -82,8 +82,22 @@ var scenarios = []struct {
 	{"quits after a short read", func(s *sim) { s.behind(1e8, 3*h); s.reads(1000); s.run(15 * m); s.mark(); s.away(10 * m) }, ""},
 	{"quits near the end", func(s *sim) { s.behind(1e8, 90*m); s.reads(1000); s.run(25 * m); s.mark(); s.away(10 * m) }, ""},
 	{"quits after it fell behind from the start", func(s *sim) { s.reads(10); s.run(3 * h); s.mark(); s.away(10 * m) }, ""},
-	{"a leap at twelve times its best speed", func(s *sim) { s.settle(); s.pause(7 * m); s.reads(300); s.run(3 * step); s.reads(ample); s.run(m) }, "5m10s STALL page, 7m10s ERR page, 7m40s OK ticket"},
-	{"one at four times", func(s *sim) { s.settle(); s.pause(7 * m); s.reads(850); s.run(step); s.reads(ample); s.run(m) }, "5m10s STALL page, 7m10s ERR page, 7m20s OK none"},
+	{"a leap at twelve times its best speed", func(s *sim) {
+		s.settle()
+		s.pause(7 * m)
+		s.reads(300)
+		s.run(3 * step)
+		s.reads(ample)
+		s.run(m)
+	}, "5m10s STALL page, 7m10s ERR page, 7m40s OK ticket"},
+	{"one at four times", func(s *sim) {
+		s.settle()
+		s.pause(7 * m)
+		s.reads(850)
+		s.run(step)
+		s.reads(ample)
+		s.run(m)
+	}, "5m10s STALL page, 7m10s ERR page, 7m20s OK none"},
 	{"a page stands when few records are left and the rest have expired", func(s *sim) {
 		s.settings.AllowedLag = 500
 		s.settle()
