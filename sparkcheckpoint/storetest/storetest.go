@@ -173,6 +173,11 @@ func largeFileIsRefused(t *testing.T, f *counted) {
 
 func requestsAreCounted(t *testing.T, f *counted) {
 	f.create("0")
+	// A store's first call may take more requests, as when it asks a standby NameNode first.
+	if _, _, err := f.Store.List(t.Context(), f.Dir, 10); err != nil {
+		t.Fatal(err)
+	}
+	f.lists.Store(0)
 	n := int64(f.Store.Parallelism())
 	var wg sync.WaitGroup
 	for range n {
