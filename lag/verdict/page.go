@@ -82,9 +82,9 @@ func (s *step) recovered() bool {
 	return !s.undated && (clearly || s.NormalFor >= settleTime*s.window)
 }
 
-// madeUpHalf reports whether a page has become a backlog that drains, which is a ticket.
+// madeUpHalf reports whether half of a long delay is made up. The page then ends if the reader has an excuse.
 func (s *step) madeUpHalf() bool {
-	return s.Wait < min(s.Worst/2, s.Worst-settleTime*s.window) && s.draining()
+	return s.Wait < min(s.Worst/2, s.Worst-settleTime*s.window)
 }
 
 func (s *step) excuse() excuse {
