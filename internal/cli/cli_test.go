@@ -83,7 +83,7 @@ func TestThePageAndBurrowsAPICanBeTurnedOff(t *testing.T) {
 			if slices.Contains(off, path) {
 				want = http.StatusNotFound
 			}
-			if got := statusOf(testauth.NewCA(t), p.url+path); got != want {
+			if got := testauth.StatusOf(testauth.NewCA(t), p.url+path); got != want {
 				t.Errorf("%s: %s: %d, want %d", flag, path, got, want)
 			}
 		}

@@ -109,7 +109,7 @@ func TestKafkaExportersServerTLSAdmitsOnlyKnownClients(t *testing.T) {
 		}}}).Get(url)
 		return err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK
 	}
-	if known, stranger, nameless := admitted(ca.Issue("prometheus")), admitted(testauth.NewCA(t).Issue("other")), statusOf(ca, url); !known || stranger || nameless != 0 {
+	if known, stranger, nameless := admitted(ca.Issue("prometheus")), admitted(testauth.NewCA(t).Issue("other")), testauth.StatusOf(ca, url); !known || stranger || nameless != 0 {
 		t.Errorf("a known client: %v; one of another CA: %v; one without a certificate: %d", known, stranger, nameless)
 	}
 	p.terminate()

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"net/http"
 	"strings"
@@ -13,18 +11,6 @@ import (
 	"lag_exporter/internal/testauth"
 )
 
-// statusOf returns the status of a GET by a client that trusts ca, or 0 without an answer.
-func statusOf(ca *testauth.Identity, url string) int {
-	roots := x509.NewCertPool()
-	roots.AddCert(ca.Cert)
-	resp, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots}}}).Get(url)
-	if err != nil {
-		return 0
-	}
-	defer resp.Body.Close()
-	return resp.StatusCode
-}
-
 func TestTLSAndBasicAuthCoverEveryRoute(t *testing.T) {
 	ca := testauth.NewCA(t)
 	id := ca.Issue("exporter")
@@ -33,12 +19,12 @@ func TestTLSAndBasicAuthCoverEveryRoute(t *testing.T) {
 		"tls_server_config: {cert_file: %s, key_file: %s}\nbasic_auth_users: {admin: %q}", testauth.File(t, id.CertPEM), testauth.File(t, id.KeyPEM), hash)))
 	addr := strings.TrimPrefix(p.url, "http://")
 	for _, path := range []string{"/", "/metrics", "/-/healthy", "/-/ready", "/v3/kafka", "/burrow/admin", "/no-such-page"} {
-		plain, stranger, wrong := statusOf(ca, p.url+path), statusOf(ca, "https://"+addr+path), statusOf(ca, "https://admin:wrong@"+addr+path)
+		plain, stranger, wrong := testauth.StatusOf(ca, p.url+path), testauth.StatusOf(ca, "https://"+addr+path), testauth.StatusOf(ca, "https://admin:wrong@"+addr+path)
 		if plain == http.StatusOK || stranger != http.StatusUnauthorized || wrong != http.StatusUnauthorized {
 			t.Errorf("%s: without TLS %d, without a password %d, with a wrong one %d", path, plain, stranger, wrong)
 		}
 	}
-	if got := statusOf(ca, "https://admin:dummy@"+addr+"/metrics"); got != http.StatusOK {
+	if got := testauth.StatusOf(ca, "https://admin:dummy@"+addr+"/metrics"); got != http.StatusOK {
 		t.Errorf("with the password: %d", got)
 	}
 	p.terminate()

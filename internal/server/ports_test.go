@@ -2,8 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"log/slog"
 	"net/http"
 	"testing"
@@ -11,18 +9,6 @@ import (
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/testauth"
 )
-
-// statusOf returns the status of a GET by a client that trusts ca, or 0 without an answer.
-func statusOf(ca *testauth.Identity, url string) int {
-	roots := x509.NewCertPool()
-	roots.AddCert(ca.Cert)
-	resp, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots}}}).Get(url)
-	if err != nil {
-		return 0
-	}
-	defer resp.Body.Close()
-	return resp.StatusCode
-}
 
 func TestEachListenerHasItsOwnCertificateWhichMayRotate(t *testing.T) {
 	first, second := testauth.NewCA(t), testauth.NewCA(t)
@@ -38,7 +24,7 @@ func TestEachListenerHasItsOwnCertificateWhichMayRotate(t *testing.T) {
 	served := make(chan error)
 	go func() { served <- p.serve(ctx, http.NotFoundHandler(), slog.New(slog.DiscardHandler)) }()
 	answers := func(ca *testauth.Identity, scheme string, i int) bool {
-		return statusOf(ca, scheme+"://"+p.listeners[i].Addr().String()) == http.StatusNotFound
+		return testauth.StatusOf(ca, scheme+"://"+p.listeners[i].Addr().String()) == http.StatusNotFound
 	}
 	if !answers(first, "https", 0) || answers(second, "https", 0) || !answers(second, "https", 1) || !answers(first, "http", 2) {
 		t.Error("a listener does not answer as configured")
