@@ -40,6 +40,7 @@ type group struct {
 	id          string
 	state       string // as listed, or empty
 	protocol    protocol
+	everJoined  bool    // members have joined it at some time; a group that only stores commits has no protocol type
 	coordinator *broker // as last seen; may be nil
 }
 
@@ -175,9 +176,9 @@ func (l *listing) results(ctx context.Context) []groupResult {
 }
 
 func (g *groupResult) reader() lag.Reader {
-	r := lag.Reader{ID: g.id, Kind: g.protocol.kind(), State: g.state, Described: g.state == stateEmpty, Topics: g.topics, Err: g.err}
+	r := lag.Reader{ID: g.id, Kind: g.protocol.kind(), State: g.state, Described: g.state == stateEmpty, EverJoined: g.everJoined, Topics: g.topics, Err: g.err}
 	if m := g.membership; m != nil && m.described {
-		r.State, r.Described, r.Members = m.state, true, m.members
+		r.State, r.Described, r.Members, r.Unassigned, r.EverJoined = m.state, true, m.members, m.unassigned, m.everJoined
 		r.Rebalancing = len(m.members) > 0 && m.state != stateStable
 	}
 	return r

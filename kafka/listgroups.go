@@ -50,7 +50,7 @@ func (c *Cluster) listGroups(ctx context.Context, conn *conn) (*listing, error) 
 	l.groups = make([]group, 0, len(listed))
 	for _, g := range listed {
 		if p := protocolOf(g); p != unknownProtocol && c.keepGroup(g.Group) {
-			l.groups = append(l.groups, group{id: g.Group, state: g.State, protocol: p, coordinator: conn.broker})
+			l.groups = append(l.groups, group{id: g.Group, state: g.State, protocol: p, everJoined: g.ProtocolType != "", coordinator: conn.broker})
 		}
 	}
 	return &l, err

@@ -15,6 +15,11 @@ type description struct {
 	id, state string
 	code      int16
 	members   []lag.Member
+
+	// The topics that the members subscribe to, perhaps repeated. Only a classic group has them,
+	// since its clients assign the partitions and may leave a topic out. A broker never does.
+	subscribed []string
+	everJoined bool // members have joined the group at some time
 }
 
 type describer func(context.Context, kmsg.Requestor, []string) ([]description, error)
@@ -33,6 +38,9 @@ type membership struct {
 	state     string
 	members   []lag.Member
 	err       error
+
+	unassigned []string // the topics that are subscribed to and have no owner
+	everJoined bool
 }
 
 // askMembers describes groups that b coordinates. The results are in their order.
@@ -76,8 +84,31 @@ func (c *Cluster) takeDescription(result *membership, g *group, p protocol, d *d
 			m := &d.members[i]
 			m.Assigned = slices.DeleteFunc(m.Assigned, func(a lag.Assignment) bool { return len(a.Partitions) == 0 || !c.keepTopic(a.Topic) })
 		}
-		*result = membership{described: true, protocol: p, state: d.state, members: d.members}
+		*result = membership{
+			described: true, protocol: p, state: d.state, members: d.members,
+			unassigned: c.unassignedTopics(d), everJoined: d.everJoined || p != classicProtocol,
+		}
 	}
+}
+
+// unassignedTopics returns the topics that a stable group subscribes to, and of which no member owns a part.
+func (c *Cluster) unassignedTopics(d *description) (unassigned []string) {
+	if d.state != stateStable {
+		return nil
+	}
+	seen := map[string]bool{}
+	for i := range d.members {
+		for _, a := range d.members[i].Assigned {
+			seen[a.Topic] = true
+		}
+	}
+	for _, topic := range d.subscribed {
+		if !seen[topic] && c.keepTopic(topic) {
+			unassigned = append(unassigned, topic)
+		}
+		seen[topic] = true
+	}
+	return unassigned
 }
 
 func describeClassic(ctx context.Context, b kmsg.Requestor, ids []string) ([]description, error) {
@@ -86,7 +117,12 @@ func describeClassic(ctx context.Context, b kmsg.Requestor, ids []string) ([]des
 		return nil, err
 	}
 	return mapped(resp.Groups, func(g *kmsg.DescribeGroupsResponseGroup) description {
-		return description{g.Group, g.State, g.ErrorCode, mapped(g.Members, func(m *kmsg.DescribeGroupsResponseGroupMember) lag.Member {
+		d := description{id: g.Group, state: g.State, code: g.ErrorCode, everJoined: g.ProtocolType != ""}
+		d.members = mapped(g.Members, func(m *kmsg.DescribeGroupsResponseGroupMember) lag.Member {
+			var subscription kmsg.ConsumerMemberMetadata
+			if g.ProtocolType == "consumer" && subscription.ReadFrom(m.ProtocolMetadata) == nil {
+				d.subscribed = append(d.subscribed, subscription.Topics...)
+			}
 			// An assignment is empty during a rebalance, and its tail is the client's own.
 			var assignment kmsg.ConsumerMemberAssignment
 			if g.ProtocolType != "consumer" || assignment.ReadFrom(m.MemberAssignment) != nil {
@@ -96,7 +132,8 @@ func describeClassic(ctx context.Context, b kmsg.Requestor, ids []string) ([]des
 				func(t *kmsg.ConsumerMemberAssignmentTopic) lag.Assignment {
 					return lag.Assignment{Topic: t.Topic, Partitions: t.Partitions}
 				})}
-		})}
+		})
+		return d
 	}), nil
 }
 
@@ -109,7 +146,7 @@ func describeConsumer(ctx context.Context, b kmsg.Requestor, ids []string) ([]de
 		return nil, err
 	}
 	return mapped(resp.Groups, func(g *kmsg.ConsumerGroupDescribeResponseGroup) description {
-		return description{g.Group, g.State, g.ErrorCode, mapped(g.Members, func(m *kmsg.ConsumerGroupDescribeResponseGroupMember) lag.Member {
+		return description{id: g.Group, state: g.State, code: g.ErrorCode, members: mapped(g.Members, func(m *kmsg.ConsumerGroupDescribeResponseGroupMember) lag.Member {
 			return lag.Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost, Assigned: mapped(m.Assignment.TopicPartitions,
 				func(t *kmsg.AssignmentTopicPartition) lag.Assignment {
 					return lag.Assignment{Topic: t.Topic, Partitions: t.Partitions}
@@ -156,7 +193,7 @@ func describeShare(ctx context.Context, b kmsg.Requestor, ids []string) ([]descr
 		return nil, err
 	}
 	return mapped(resp.Groups, func(g *kmsg.ShareGroupDescribeResponseGroup) description {
-		return description{g.GroupID, g.GroupState, g.ErrorCode, mapped(g.Members, func(m *kmsg.ShareGroupDescribeResponseGroupMember) lag.Member {
+		return description{id: g.GroupID, state: g.GroupState, code: g.ErrorCode, members: mapped(g.Members, func(m *kmsg.ShareGroupDescribeResponseGroupMember) lag.Member {
 			return lag.Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost, Assigned: mapped(m.Assignment.TopicPartitions,
 				func(t *kmsg.ShareGroupDescribeResponseGroupMemberAssignmentTopicPartition) lag.Assignment {
 					return lag.Assignment{Topic: t.Topic, Partitions: t.Partitions}
@@ -179,7 +216,7 @@ func describeStreams(ctx context.Context, b kmsg.Requestor, ids []string) ([]des
 				sources[s.SubtopologyID] = slices.Concat(s.SourceTopics, repartitioned)
 			}
 		}
-		return description{g.Group, g.State, g.ErrorCode, mapped(g.Members, func(m *kmsg.StreamsGroupDescribeResponseGroupMember) lag.Member {
+		return description{id: g.Group, state: g.State, code: g.ErrorCode, members: mapped(g.Members, func(m *kmsg.StreamsGroupDescribeResponseGroupMember) lag.Member {
 			member := lag.Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost}
 			for _, tasks := range m.Assignment.ActiveTasks {
 				for _, topic := range sources[tasks.SubtopologyID] {

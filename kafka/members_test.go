@@ -41,7 +41,7 @@ func TestShareGroupHasStartOffsetsAndTheBrokersLag(t *testing.T) {
 		}},
 	}}})
 	wantGroup(t, f, lag.Reader{
-		ID: "g", Kind: lag.Share, State: "Stable", Described: true,
+		ID: "g", Kind: lag.Share, State: "Stable", Described: true, EverJoined: true,
 		Topics:  []lag.Positions{{Topic: "t", Partitions: []lag.Position{{Offset: 4, Backlog: 2}, {Partition: 1, Offset: 5, Backlog: lag.Unknown}}}},
 		Members: []lag.Member{{ID: "m", Assigned: []lag.Assignment{{Topic: "t", Partitions: []int32{0, 1}}}}},
 	})
@@ -54,7 +54,7 @@ func TestMembersWithheldForATopicsSakeShowThatOneIsHidden(t *testing.T) {
 	listAs(f, "consumer")
 	answer(f, &kmsg.ConsumerGroupDescribeResponse{Groups: []kmsg.ConsumerGroupDescribeResponseGroup{{Group: "g", ErrorCode: kerr.TopicAuthorizationFailed.Code}}})
 	wantGroup(t, f, lag.Reader{
-		ID: "g", Kind: lag.Consumer, State: "Stable", TopicsHidden: true,
+		ID: "g", Kind: lag.Consumer, State: "Stable", TopicsHidden: true, EverJoined: true,
 		Topics: []lag.Positions{{Topic: "t", Partitions: []lag.Position{{Offset: 4}}}},
 	})
 }
@@ -79,7 +79,7 @@ func TestStreamsTaskOwnsItsPartitionOfEverySourceTopic(t *testing.T) {
 		}},
 	}}})
 	wantGroup(t, f, lag.Reader{
-		ID: "g", Kind: lag.Streams, State: "Stable", Described: true,
+		ID: "g", Kind: lag.Streams, State: "Stable", Described: true, EverJoined: true,
 		Topics:  []lag.Positions{{Topic: "t", Partitions: []lag.Position{{Partition: 1, Offset: 4}}}},
 		Members: []lag.Member{{ID: "m", Assigned: []lag.Assignment{{Topic: "t", Partitions: []int32{1}}, {Topic: "g-repartition", Partitions: []int32{1}}}}},
 	})

@@ -12,6 +12,8 @@ type topicInput struct {
 	positions []Position
 	owned     []ownership
 	unplaced  Condition
+	// subscribed says that members subscribe to the topic, whether or not they own a part of it.
+	subscribed bool
 }
 
 // ownership is the partitions of one topic that the owner of that index has.
@@ -26,8 +28,9 @@ type partitionInput struct {
 	owner int32
 }
 
-// joinByTopic joins positions and assignments, in the order of the topics' names.
-func joinByTopic(topics []Positions, owners []Member) []topicInput {
+// joinByTopic joins positions, assignments and the subscribed topics that have no
+// assignment, in the order of the topics' names.
+func joinByTopic(topics []Positions, owners []Member, unassigned []string) []topicInput {
 	inputs := make([]topicInput, len(topics))
 	for i, t := range topics {
 		inputs[i] = topicInput{topic: t.Topic, positions: t.Partitions, unplaced: t.Unplaced}
@@ -37,15 +40,23 @@ func joinByTopic(topics []Positions, owners []Member) []topicInput {
 		for i := range inputs {
 			index[inputs[i].topic] = i
 		}
+		subscribe := func(topic string) *topicInput {
+			i, ok := index[topic]
+			if !ok {
+				i, index[topic] = len(inputs), len(inputs)
+				inputs = append(inputs, topicInput{topic: topic})
+			}
+			inputs[i].subscribed = true
+			return &inputs[i]
+		}
 		for owner := range owners {
 			for _, a := range owners[owner].Assigned {
-				i, ok := index[a.Topic]
-				if !ok {
-					i, index[a.Topic] = len(inputs), len(inputs)
-					inputs = append(inputs, topicInput{topic: a.Topic})
-				}
-				inputs[i].owned = append(inputs[i].owned, ownership{int32(owner), a.Partitions})
+				in := subscribe(a.Topic)
+				in.owned = append(in.owned, ownership{int32(owner), a.Partitions})
 			}
+		}
+		for _, topic := range unassigned {
+			subscribe(topic)
 		}
 	}
 	slices.SortFunc(inputs, func(a, b topicInput) int { return strings.Compare(a.topic, b.topic) })

@@ -65,7 +65,7 @@ func (g *groupState) markPending(partitions []TopicPartition, now Millis) []Topi
 			}
 			topic.log.lagging = true
 			if g.kind == Share { // the broker has counted what is left
-				p.recordConfirmed = true
+				p.waiting = recordFollows
 			}
 			if l.mayBeBlocked(p) || l.timeline.NeedsLookup(&p.oldest, now) || now >= topic.log.readDeniedTill && l.hasTail(p) {
 				if l.pending = append(l.pending, p); len(l.pending) == 1 {

@@ -22,10 +22,15 @@ type groupState struct {
 	queryID     string
 	members     int
 	owners      []Member
+	unassigned  []string // the topics that they subscribe to, and own no part of
 	rebalancing bool
 	assigned    bool     // it has shared out its partitions, so one without an owner is left out
 	membership  uint64   // a hash of the members' ids
 	rebalances  []Millis // the latest; snapshots share it, so it is only replaced
+
+	// A group that has no members may subscribe to its topics, or assign itself some partitions.
+	everJoined   bool // Kafka says that members have joined it at some time
+	selfAssigned bool // it has since been seen to commit without any
 
 	movedAt Millis       // when any position was last seen to move
 	topics  []groupTopic // by name
@@ -39,17 +44,19 @@ type groupTopic struct {
 	consumed, produced int64           // offsets, since it was first seen
 	history            History
 	trend              trend.Trend
-	subscribed         bool // a member has been seen to own a part of it, or may have while the members were withheld
+	subscribed         bool // members have been seen to subscribe to it, or may have while the members were withheld
 }
 
 // expectedWidth returns how many partitions the reader may be meant to read. That is all of them for a
 // group that subscribes to the topic, also once it has stopped, and for a reader whose members are not
 // known, such as a Spark query. One that assigns its own partitions is only held to those that it has.
 func (t *groupTopic) expectedWidth(g *groupState) int {
-	if t.log == nil || !t.subscribed && (g.members != Unknown && g.kind != Spark || g.kind == ZooKeeper) {
-		return 0
+	stoppedSubscriber := g.members == 0 && g.everJoined && !g.selfAssigned
+	membersUnknown := g.members == Unknown && g.kind != ZooKeeper || g.kind == Spark
+	if t.log != nil && (t.subscribed || stoppedSubscriber || membersUnknown) {
+		return len(t.log.partitions)
 	}
-	return len(t.log.partitions)
+	return 0
 }
 
 // partition returns the log of a partition, or nil if its end is not known.
@@ -68,13 +75,13 @@ func (g *groupState) replacedBy(r *Reader) bool {
 	return g.kind != r.Kind || r.Query != nil && r.Query.ID != "" && g.queryID != "" && g.queryID != r.Query.ID
 }
 
-// ownersAfter returns the members whose assignments count once r is taken in: during a
-// rebalance, or while members cannot be read, those from before. g may be nil.
-func (g *groupState) ownersAfter(r *Reader) []Member {
+// assignmentAfter returns the assignment that counts once r is taken in: during a
+// rebalance, or while members cannot be read, the one from before. g may be nil.
+func (g *groupState) assignmentAfter(r *Reader) (owners []Member, unassigned []string) {
 	if g != nil && len(g.owners) > 0 && (r.Rebalancing || !r.Described) {
-		return g.owners
+		return g.owners, g.unassigned
 	}
-	return r.Members
+	return r.Members, r.Unassigned
 }
 
 const rebalancesKept = 8
@@ -83,11 +90,12 @@ var membershipSeed = maphash.MakeSeed()
 
 func (g *groupState) observeMembers(r *Reader, now Millis) {
 	before := g.members
-	g.owners, g.members = g.ownersAfter(r), Unknown
-	if !r.Described {
+	g.owners, g.unassigned = g.assignmentAfter(r)
+	if g.members = Unknown; !r.Described {
 		return
 	}
-	g.members = len(r.Members)
+	g.members, g.everJoined = len(r.Members), r.EverJoined
+	g.selfAssigned = g.selfAssigned && g.members == 0
 	membership := uint64(1)
 	for i := range r.Members {
 		membership += maphash.String(membershipSeed, r.Members[i].ID)
@@ -112,6 +120,7 @@ func (t *Tracker) observeReader(g *groupState, buffer []partitionInput) []partit
 	if r.Query != nil {
 		g.queryID = cmp.Or(r.Query.ID, g.queryID)
 	}
+	wasEmpty := g.members == 0
 	g.observeMembers(r, t.now)
 	g.assigned = g.members > 0 && !g.rebalancing || slices.ContainsFunc(g.owners, func(m Member) bool { return len(m.Assigned) > 0 })
 
@@ -119,7 +128,11 @@ func (t *Tracker) observeReader(g *groupState, buffer []partitionInput) []partit
 	if r.TopicsHidden {
 		topics = append(slices.Clip(topics), Positions{Topic: HiddenTopic, Partitions: []Position{{Offset: Unknown}}})
 	}
-	inputs := joinByTopic(topics, g.owners)
+	// A client may subscribe to a topic that does not exist yet, and that is no fault.
+	unassigned := slices.DeleteFunc(slices.Clone(g.unassigned), func(topic string) bool {
+		return t.topics[topic] == nil || len(t.topics[topic].partitions) == 0
+	})
+	inputs := joinByTopic(topics, g.owners, unassigned)
 	g.topics = realign(g.topics, inputs,
 		func(t *groupTopic, in *topicInput) int { return strings.Compare(t.name, in.topic) },
 		func(in *topicInput) groupTopic { return groupTopic{name: in.topic} })
@@ -132,10 +145,11 @@ func (t *Tracker) observeReader(g *groupState, buffer []partitionInput) []partit
 		if topic.log != log {
 			*topic = groupTopic{name: topic.name, log: log}
 		}
-		topic.subscribed = topic.subscribed || len(inputs[i].owned) > 0 || r.TopicsHidden
+		topic.subscribed = topic.subscribed || inputs[i].subscribed || r.TopicsHidden
 		buffer = inputs[i].partitions(buffer, topic.expectedWidth(g))
 		topic.observe(buffer, g, t.now)
 	}
+	g.selfAssigned = g.selfAssigned || wasEmpty && g.members == 0 && g.movedAt == t.now
 	return buffer
 }
 

@@ -30,6 +30,7 @@ type partitionState struct {
 	fresh       bool  // read in this collection
 	usable      bool  // fresh, or recent enough to stand in
 	growth      int64 // of End, since the collection before
+	pausedAt    int64 // the last End that two collections in a row have seen
 
 	timeline timelag.Timeline
 	lowest   sharedMinimum // the lowest offset that a reader needs dated
@@ -120,6 +121,9 @@ func (l *partitionState) observe(e OffsetRange, now Millis, window time.Duration
 		*l = partitionState{fresh: true, usable: true, lowest: l.lowest}
 	default:
 		l.growth, l.trimmed = e.End-l.End, max(e.Start-l.Start, 0)
+		if l.growth == 0 {
+			l.pausedAt = e.End
+		}
 		if l.trimmed > 0 {
 			l.lastTrim = trim{e.Start, e.At}
 			if l.firstTrim.at == 0 {

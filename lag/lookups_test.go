@@ -3,6 +3,7 @@ package lag_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -160,15 +161,59 @@ func TestTimestampThatCannotBeAnArrivalGivesOnlyABound(t *testing.T) {
 	}
 }
 
-func TestDateFromATimestampIsMarkedUntilARecordArrives(t *testing.T) {
+func TestDateFromATimestampIsMarkedAndOneThatWasWatchedIsNot(t *testing.T) {
 	w := lagtest.NewWorld(lag.Settings{})
 	w.ProduceAt(w.Now.Add(-time.Hour), 10)
-	w.Commit("g", 5)
-	for _, want := range []lag.Condition{lag.TimeUnchecked, 0} {
-		if got := w.Topic().Conditions; got != want {
-			t.Errorf("got %q, want %q", got, want)
+	for _, step := range []struct {
+		position int64
+		want     lag.Condition
+	}{{5, lag.TimeUnchecked}, {5, lag.TimeUnchecked}, {10, 0}} {
+		w.Commit("g", step.position)
+		if got := w.Topic().Conditions; got != step.want {
+			t.Errorf("at %d: got %q, want %q", step.position, got, step.want)
 		}
 		w.Pass(time.Minute)
 		w.Produce(1)
+	}
+}
+
+// The readers commit anywhere, and records are followed by no marker, one or several.
+func TestTimeLagIsRightOrMarkedAmongMarkers(t *testing.T) {
+	const gap = 10 * time.Second
+	unmarked := 0
+	for seed := range uint64(200) {
+		rng, w := rand.New(rand.NewPCG(seed, 0)), lagtest.NewWorld(lag.Settings{})
+		w.ReadDenied = seed%2 == 0
+		positions := make([]int64, 3)
+		for range 40 {
+			for i := range positions {
+				if rng.IntN(6) == 0 {
+					positions[i] += rng.Int64N(w.End() - positions[i] + 1)
+				}
+				w.Commit(fmt.Sprint(i), positions[i])
+			}
+			for i, g := range w.Collect().Groups {
+				var want time.Duration
+				if j := slices.IndexFunc(w.Records[positions[i]:], func(r lagtest.Record) bool { return !r.Marker }); j >= 0 {
+					want = w.Now.Sub(w.Records[int(positions[i])+j].Arrived)
+				}
+				switch p := g.Topics[0].Partitions[0]; {
+				case p.Conditions.Has(lag.TimeUnchecked):
+				case p.MinTimeLag() > want+2*gap || p.TimeLag != lag.Unknown && p.TimeLag < want-2*gap:
+					t.Fatalf("seed %d: time lag %v in %q, want %v", seed, p.MinTimeLag(), p.Conditions, want)
+				case p.TimeLag > 2*gap:
+					unmarked++
+				}
+			}
+			if w.Pass(gap); rng.IntN(2) == 0 {
+				w.Produce(1 + rng.IntN(3))
+				for range rng.IntN(3) {
+					w.Mark()
+				}
+			}
+		}
+	}
+	if unmarked < 1000 {
+		t.Errorf("only %d time lags were unmarked", unmarked)
 	}
 }

@@ -173,9 +173,9 @@ func (m *measurement) conditions(state *positionState, l *partitionState, p *Par
 		c |= OnlyMarkers
 	case state.resting && l.transactionOpen && state.oldest.Offset == l.stableOffset:
 		c |= OpenTransaction
-	case p.Lag == 1 && !p.Expired && l.growth == 0 && !state.recordConfirmed && m.topic.log.readDeniedTill != 0 &&
+	case p.Lag == 1 && !p.Expired && l.growth == 0 && !state.recordConfirmed() && m.topic.log.readDeniedTill != 0 &&
 		(g.members > 0 || g.movedAt > state.movedAt || !state.restedAtEnd):
-		c |= MaybeMarker
+		c, state.waiting = c|MaybeMarker, likelyMarker
 	}
 	return c
 }
@@ -190,13 +190,21 @@ func (m *measurement) measureTime(state *positionState, l *partitionState, p *Pa
 		p.Conditions |= TimeUnknown
 		return
 	}
-	age, known := state.oldest.Age(m.now)
-	if known {
+	// What has come after a likely marker proves a wait, but the marker itself does not.
+	oldest, pastMarker := state.oldest, state.waiting == likelyMarker && state.oldest.Offset+1 < l.End
+	if pastMarker {
+		oldest.Offset++
+		l.timeline.Date(&oldest, m.now)
+	}
+	age, known := oldest.Age(m.now)
+	if known = known && !pastMarker; known {
 		p.TimeLag = age
 	} else {
 		p.Conditions, p.waitedSeconds = p.Conditions|TimeUnknown, uint32(age.Seconds())
 	}
-	if l.timeline.Unchecked(&state.oldest) {
+	// A producer may stamp a record with any time. And if only markers or aborted records
+	// lie before a pause of the log, the first real record is younger by that pause.
+	if oldest.ByTimestamp() || oldest.Offset < l.pausedAt && state.waiting != recordAtOldest {
 		p.Conditions |= TimeUnchecked
 	}
 	if known || age >= time.Second { // a smaller bound is only the length of this collection

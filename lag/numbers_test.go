@@ -169,6 +169,42 @@ func TestRecordAfterAnOldMarkerHasItsOwnAge(t *testing.T) {
 	lagtest.AssertAge(t, w.Partition().TimeLag, 0, 10*time.Second, 0)
 }
 
+func TestProducerThatAbortsWithoutPauseMakesNoReaderLate(t *testing.T) {
+	w := lagtest.NewWorld(lag.Settings{})
+	w.Commit("g", 0)
+	w.Join("g")
+	for range 100 {
+		if topic := w.Topic(); topic.Status != lag.OK {
+			t.Fatalf("%v, with a time lag of %v", topic.Status, topic.MaxTimeLag)
+		}
+		w.Pass(30 * time.Second)
+		w.Mark()
+	}
+}
+
+func TestWithoutReadARecordAfterALikelyMarkerGivesABoundAndNoWarning(t *testing.T) {
+	w := lagtest.NewWorld(lag.Settings{})
+	w.ReadDenied = true
+	w.Produce(5)
+	w.Mark()
+	w.Commit("g", 5)
+	w.Join("g")
+	for range 100 {
+		w.Pass(time.Minute)
+		w.Collect()
+	}
+	w.Produce(1)
+	for waited := time.Duration(0); waited < 5*time.Minute; waited += time.Minute {
+		if topic := w.Topic(); topic.Status != lag.Unjudged || !topic.Conditions.Has(lag.TimeUnknown) || topic.MaxTimeLag > waited+time.Minute {
+			t.Fatalf("after %v: %v, with a time lag of %v in %q", waited, topic.Status, topic.MaxTimeLag, topic.Conditions)
+		}
+		w.Pass(time.Minute)
+	}
+	if w.Pass(time.Minute); w.Topic().Status != lag.Warn {
+		t.Error("the reader is not late once the record after the marker is")
+	}
+}
+
 func TestUnreadableGroupHasNoLagAndKeepsItsHistory(t *testing.T) {
 	w := lagtest.NewWorld(lag.Settings{Patience: 10 * time.Minute})
 	w.NoSearch = true
@@ -440,6 +476,10 @@ func TestPartitionIsStillOwedWhenNoMemberCanBeSeen(t *testing.T) {
 	live, undescribed, withheld := stopped, stopped, stopped
 	withheld.Described, withheld.TopicsHidden = false, true
 	live.Members, undescribed.Described = []lag.Member{{Assigned: []lag.Assignment{{Topic: "t", Partitions: []int32{0, 1}}}}}, false
+	stoppedBefore := stopped
+	stoppedBefore.EverJoined = true
+	movedAlone := stoppedBefore
+	movedAlone.Topics = []lag.Positions{{Topic: "t", Partitions: []lag.Position{{Offset: 4}}}}
 	for name, test := range map[string]struct {
 		readers  []lag.Reader // one for each collection
 		settings lag.Settings
@@ -448,6 +488,8 @@ func TestPartitionIsStillOwedWhenNoMemberCanBeSeen(t *testing.T) {
 		"its members have left":          {[]lag.Reader{live, stopped}, lag.Settings{}, lag.Uncommitted | lag.UncountedRecords},
 		"its members cannot be read":     {[]lag.Reader{undescribed}, lag.Settings{}, lag.Uncommitted | lag.UncountedRecords},
 		"its withheld members have left": {[]lag.Reader{withheld, stopped}, lag.Settings{}, lag.Uncommitted | lag.UncountedRecords},
+		"they left before the start":     {[]lag.Reader{stoppedBefore}, lag.Settings{}, lag.Uncommitted | lag.UncountedRecords},
+		"it now assigns its own":         {[]lag.Reader{movedAlone, stoppedBefore, stoppedBefore}, lag.Settings{}, 0},
 		"the user ignores it":            {[]lag.Reader{live, stopped}, lag.Settings{IgnoreUnowned: true}, lag.Uncommitted},
 	} {
 		tracker := lag.NewTracker(lag.Policy{Settings: func(string) lag.Settings { return test.settings }})
@@ -457,6 +499,14 @@ func TestPartitionIsStillOwedWhenNoMemberCanBeSeen(t *testing.T) {
 		if got := tracker.Advance().Groups[0].Topics[0].Conditions; got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
+	}
+}
+
+func TestSubscribedTopicThatNobodyOwnsIsOwedIfItExists(t *testing.T) {
+	reader := lag.Reader{Kind: lag.Consumer, Described: true, Members: []lag.Member{{}}, Unassigned: []string{"later", "t"}}
+	g := lagtest.ObserveOnce(reader, lag.Log{Topic: "later", Missing: true}, lag.Log{Topic: "t", Partitions: []lag.OffsetRange{{End: 5, At: lagtest.Epoch}}})
+	if want := lag.Uncommitted | lag.Unassigned | lag.UncountedRecords; len(g.Topics) != 1 || g.Topics[0].Conditions != want || g.Status == lag.OK {
+		t.Errorf("got %v in %+v, want only t, in %q", g.Status, g.Topics, want)
 	}
 }
 

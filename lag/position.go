@@ -18,12 +18,25 @@ type positionState struct {
 	oldest timelag.Record
 
 	resting          bool // it has not moved since the collection before, or is new
+	restingLong      bool // it has not moved for half a window, and so is about to be late
 	restedAtEnd      bool // the log has been seen to end at offset, so what came next is hardly a marker
-	recordConfirmed  bool // a tail has shown that a record waits
+	waiting          evidence
 	passedByLogStart bool // an offset that may have held a record was deleted
 	lostRecord       bool // it is known to have held one
 	watchingEnd      bool // nothing is committed, and oldest is set by watchEnd
 }
+
+// evidence is what is known of whether the offsets from a position's oldest on hold a record.
+type evidence uint8
+
+const (
+	notLookedAt    evidence = iota
+	likelyMarker            // the log has rested one offset later, and the topic may not be read
+	recordFollows           // a tail has shown a record at this offset or a later one
+	recordAtOldest          // it has shown one at this very offset
+)
+
+func (p *positionState) recordConfirmed() bool { return p.waiting >= recordFollows }
 
 // misplacement is a position that went back, or lies beyond the log end.
 type misplacement struct {
@@ -85,13 +98,13 @@ func (p *positionState) move(to Position, l *partitionState, g *groupState, now 
 	if !seen {
 		p.movedAt = now
 	}
-	if p.resting {
+	if p.restingLong = p.resting && now.Sub(p.movedAt) >= g.settings.Window/2; p.resting {
 		return 0
 	}
 	if to.Offset != Unknown {
 		g.movedAt = now
 	}
-	p.movedAt, p.oldest.Offset, p.recordConfirmed, p.restedAtEnd = now, 0, false, false
+	p.movedAt, p.oldest.Offset, p.waiting, p.restedAtEnd = now, 0, notLookedAt, false
 	if was.Offset < 0 || to.Offset < 0 {
 		p.before, p.misplaced, p.watchingEnd = Commit{}, nil, false
 		return 0
@@ -109,12 +122,12 @@ func (p *positionState) move(to Position, l *partitionState, g *groupState, now 
 // findOldest moves oldest up to the position or the log start, and dates it.
 func (p *positionState) findOldest(l *partitionState, now Millis) {
 	if p.oldest.Offset > l.End { // what a tail showed is void once the log is truncated
-		p.oldest.Offset, p.recordConfirmed = 0, false
+		p.oldest.Offset, p.waiting = 0, notLookedAt
 	}
 	p.restedAtEnd = p.restedAtEnd || p.offset == l.End
 	if first := max(p.offset, l.Start); first > p.oldest.Offset {
-		p.passedByLogStart, p.lostRecord = first > p.offset, p.recordConfirmed
-		p.oldest.Offset, p.recordConfirmed = first, false
+		p.passedByLogStart, p.lostRecord = first > p.offset, p.recordConfirmed()
+		p.oldest.Offset, p.waiting = first, notLookedAt
 	}
 	l.timeline.Date(&p.oldest, now)
 }

@@ -44,6 +44,9 @@ type Reader struct {
 	Described   bool // Members is known
 	Rebalancing bool // assignments are in flux, so the last owners stand
 	Members     []Member
+	Unassigned  []string // topics that the members subscribe to, and of which none owns a part
+	// EverJoined says that members have joined the group at some time, although it may have none now.
+	EverJoined bool
 
 	TopicsHidden bool // Kafka withholds the members, because they read a topic that may not be described
 

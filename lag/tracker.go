@@ -77,7 +77,11 @@ func (t *Tracker) Wanted(readers []Reader) []string {
 		for _, topic := range r.Topics {
 			wanted[topic.Topic] = struct{}{}
 		}
-		for _, m := range g.ownersAfter(r) {
+		owners, unassigned := g.assignmentAfter(r)
+		for _, topic := range unassigned {
+			wanted[topic] = struct{}{}
+		}
+		for _, m := range owners {
 			for _, a := range m.Assigned {
 				wanted[a.Topic] = struct{}{}
 			}

@@ -16,7 +16,7 @@ const readDeniedFor = time.Hour
 // mayBeBlocked reports whether p may rest behind an open transaction. The last
 // stable offset only rises, so a position that was seen below it needs no second look.
 func (l *partitionState) mayBeBlocked(p *positionState) bool {
-	return p.resting && (p.oldest.Offset >= l.stableOffset || l.transactionOpen && !p.recordConfirmed && l.hasTail(p))
+	return p.resting && (p.oldest.Offset >= l.stableOffset || l.transactionOpen && l.hasTail(p))
 }
 
 // StableOffset asks for a partition's last stable offset.
@@ -52,14 +52,14 @@ func (t *Tracker) ApplyStableOffsets(answers []StableOffset) {
 	}
 }
 
-// hasTail reports whether p rests before an end that does not
-// move, with no record known to lie between them.
+// hasTail reports whether p rests before the end, with no record known to lie between them.
+// While the end moves, that is worth a fetch only after a long rest: all that comes may be aborted.
 func (l *partitionState) hasTail(p *positionState) bool {
 	from, end, still := p.oldest.Offset, l.End, l.growth == 0
 	if l.transactionOpen && from <= l.stableOffset && l.stableOffset < l.End {
 		end, still = l.stableOffset, true // a reader of committed records has to stop there
 	}
-	return p.resting && still && !p.recordConfirmed && from < end
+	return (p.resting && still || p.restingLong) && !p.recordConfirmed() && from < end
 }
 
 // Tail asks whether any committed record is left from an offset on.
@@ -115,10 +115,16 @@ func (t *Tracker) ApplyTails(answers []Tail) (progress bool) {
 		l := a.state()
 		for _, p := range l.pending {
 			if a.From <= p.oldest.Offset && p.oldest.Offset < a.Next {
-				p.oldest.Offset = min(a.Next, l.End)
+				p.oldest.Offset, p.waiting = min(a.Next, l.End), notLookedAt
 				l.timeline.Date(&p.oldest, t.now)
 			}
-			p.recordConfirmed = p.recordConfirmed || a.Found && p.oldest.Offset <= a.Next && a.Next < l.End
+			switch {
+			case !a.Found || a.Next >= l.End:
+			case p.oldest.Offset == a.Next:
+				p.waiting = recordAtOldest
+			case p.oldest.Offset < a.Next:
+				p.waiting = max(p.waiting, recordFollows)
+			}
 		}
 	}
 	return progress

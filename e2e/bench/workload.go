@@ -11,9 +11,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
 	"lag_exporter/internal/testcluster"
@@ -166,39 +164,12 @@ func (w *workload) eachGroup(do func(group int) error) error {
 
 // join gives a group one member, which owns all of its partitions. A client for
 // each of thousands of members would take the cores that are being measured.
-func (w *workload) join(ctx context.Context, group int) error {
-	var subscription kmsg.ConsumerMemberMetadata
-	var assignment kmsg.ConsumerMemberAssignment
+func (w *workload) join(ctx context.Context, group int) (err error) {
+	owned := map[string]int32{}
 	for _, topic := range w.topicsOf(group) {
-		owned := kmsg.ConsumerMemberAssignmentTopic{Topic: topicName(topic)}
-		for partition := range int32(w.partitions) {
-			owned.Partitions = append(owned.Partitions, partition)
-		}
-		subscription.Topics = append(subscription.Topics, owned.Topic)
-		assignment.Topics = append(assignment.Topics, owned)
+		owned[topicName(topic)] = int32(w.partitions)
 	}
-
-	join := kmsg.NewPtrJoinGroupRequest()
-	join.Group, join.ProtocolType = groupName(group), "consumer"
-	join.SessionTimeoutMillis, join.RebalanceTimeoutMillis = int32(sessionTimeout.Milliseconds()), 60_000
-	join.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: "range", Metadata: subscription.AppendTo(nil)}}
-	joined, err := join.RequestWith(ctx, w.client.Kafka)
-	if err == nil && joined.ErrorCode == kerr.MemberIDRequired.Code {
-		join.MemberID = joined.MemberID
-		joined, err = join.RequestWith(ctx, w.client.Kafka)
-	}
-	if err != nil {
-		return fmt.Errorf("join %s: %w", join.Group, err)
-	}
-	w.readers[group].member, w.readers[group].generation = joined.MemberID, joined.Generation
-
-	sync := kmsg.NewPtrSyncGroupRequest()
-	sync.Group, sync.MemberID, sync.Generation = join.Group, joined.MemberID, joined.Generation
-	sync.ProtocolType, sync.Protocol = &join.ProtocolType, joined.Protocol
-	sync.GroupAssignment = []kmsg.SyncGroupRequestGroupAssignment{{MemberID: joined.MemberID, MemberAssignment: assignment.AppendTo(nil)}}
-	synced, err := sync.RequestWith(ctx, w.client.Kafka)
-	if err != nil {
-		return fmt.Errorf("sync %s: %w", join.Group, err)
-	}
-	return cmp.Or(kerr.ErrorForCode(joined.ErrorCode), kerr.ErrorForCode(synced.ErrorCode))
+	r := &w.readers[group]
+	r.member, r.generation, err = testcluster.JoinAlone(ctx, w.client.Kafka, groupName(group), sessionTimeout, owned)
+	return err
 }

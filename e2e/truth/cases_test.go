@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"lag_exporter/e2e/rig"
+	"lag_exporter/internal/testcluster"
 )
 
 // The values of the series status and urgency, and the exit codes of check and describe.
@@ -61,6 +62,27 @@ func addedPartitionThatNobodyTakesIsATicket(t *testing.T, b broker) {
 			s.Is(rig.Condition("unassigned", group), 1), s.Is(rig.Condition("uncounted_records", group), 1),
 			s.Is(rig.Group("status", group), warn), s.Is(rig.Group("urgency", group), ticket),
 			s.Is(rig.Group("cause", group).With("cause", "unassigned_partition"), 1))
+	})
+}
+
+func subscribedTopicThatNobodyTakesIsATicket(t *testing.T, b broker) {
+	const group = "late"
+	to, later := b.newTopic(t, described+group, 1), described+group+"r"
+	to.write(t, 0, 10, time.Now)
+	b.Commit(t, group, to.name, 10)
+	// The member subscribes to both, and never notices that the second is created.
+	_, _, err := testcluster.JoinAlone(t.Context(), b.Client(t), group, 10*time.Minute, map[string]int32{to.name: 1, later: 0})
+	rig.Check(t, err)
+	exporter := b.export(t, group)
+	holds(t, exporter, func(s rig.Scrape) error {
+		return errors.Join(quiet(s, group), s.Is(rig.Group("info", group).With("state", "Stable"), 1))
+	})
+
+	b.newTopic(t, later, 1).write(t, 0, 10, time.Now)
+	exporter.Await(t, func(s rig.Scrape) error {
+		return errors.Join(
+			s.Is(rig.Group("urgency", group).With("topic", later), ticket),
+			s.Is(rig.Group("cause", group).With("topic", later).With("cause", "unassigned_partition"), 1))
 	})
 }
 

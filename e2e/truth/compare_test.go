@@ -4,6 +4,7 @@ package truth
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -187,25 +188,27 @@ func (r *reading) comparePosition(id int, p *partition, offset int64) {
 		r.wantExactly(timeLag, 0)
 		return
 	}
-	least, most := r.timeRange(p, from, oldest, searching)
+	// A record with a right timestamp at the position itself leaves no excuse, marked or not.
+	datable := r.topic.right && oldest == p.entries[from]
+	least, most := r.timeRange(oldest, searching)
 	switch got, err := r.Value(timeLag); {
 	case err != nil:
 		r.marksNeeded["time_unknown"]++
-		// Right timestamps date any position, unless its offset is the last one or compacted away.
-		if r.topic.right && lag > 1 && p.entries[from].stored {
+		// The last offset of a log that rests may be taken for a marker.
+		if datable && lag > 1 && oldest.sent.Equal(p.entries[from+1].sent) {
 			r.note(&r.lacking, err)
 		}
-	case !r.topic.right && (got < least || got > most):
+		if !datable && r.marked("time_unchecked") > 0 { // a lower bound may be marked too
+			most = math.Inf(1)
+		}
+	case !datable && (got < least || got > most):
 		r.marksNeeded["time_unchecked"]++
 		least, most = min(least, got), max(most, got)
 	default:
 		r.want(timeLag, least, most)
-		if low, high := r.timeRange(p, from, oldest, searched); r.topic.right {
+		if low, high := r.timeRange(oldest, searched); datable {
 			r.note(&r.lacking, r.Between(timeLag, low, high))
 		}
-	}
-	if !r.topic.right && r.marked("time_unchecked") > 0 { // a lower bound may rest on such timestamps too
-		most = max(most, 4*time.Hour.Seconds())
 	}
 	if oldest == nil && seesMarkers {
 		r.note(&r.lacking, r.Is(timeLag, 0))
@@ -224,20 +227,11 @@ func (r *reading) slack(arrived time.Time, fraction float64) time.Duration {
 	return max(2*time.Second, time.Duration(fraction*float64(r.Began.Sub(arrived)))) + r.Took
 }
 
-// timeRange returns the seconds that the manual allows as the time lag at an offset. It is never less
-// than the wait of the oldest record. It is more if the offset holds none, since a search then finds the
-// stored offset before it. The same search believes old timestamps if the newest offsets have right ones.
-func (r *reading) timeRange(p *partition, from int64, oldest *entry, fraction float64) (least, most float64) {
-	if oldest != nil {
-		least = max(r.Began.Sub(oldest.acked)-r.slack(oldest.acked, fraction), 0).Seconds()
+// timeRange returns the seconds that the manual allows as the wait of a record, which may be nil.
+func (r *reading) timeRange(oldest *entry, fraction float64) (least, most float64) {
+	if oldest == nil {
+		return 0, 0
 	}
-	since := p.entries[from].sent
-	for i := from; i >= p.start && !p.entries[i].stored; i-- {
-		since = p.entries[max(i-1, 0)].sent
-	}
-	looksRight := func(e *entry) bool { return e.stored && e.stamp.Sub(r.first) > -time.Minute }
-	if stamp := p.entries[from].stamp; stamp.Year() > 1970 && stamp.Before(since) && slices.ContainsFunc(p.entries, looksRight) {
-		since = stamp
-	}
-	return least, (r.Began.Sub(since) + r.slack(since, fraction)).Seconds()
+	least = max(r.Began.Sub(oldest.acked)-r.slack(oldest.acked, fraction), 0).Seconds()
+	return least, (r.Began.Sub(oldest.sent) + r.slack(oldest.sent, fraction)).Seconds()
 }

@@ -74,6 +74,9 @@ func randomCluster(t *testing.T, b broker, seed uint64) {
 		g.place(t, b, rng)
 		groups = append(groups, g)
 	}
+	for _, g := range groups {
+		g.perhapsStop(rng, 8)
+	}
 
 	watch := &watcher{exporter: b.export(t, prefix), topics: topics, groups: groups}
 	watch.compare(t)
@@ -84,13 +87,21 @@ func randomCluster(t *testing.T, b broker, seed uint64) {
 		}
 	}
 	for _, g := range groups {
-		if g.member != nil && rng.IntN(4) == 0 {
-			g.member.Close()
-			g.member = nil
+		if g.perhapsStop(rng, 4) {
 			watch.scrape(t)
 		}
 	}
 	watch.compare(t)
+}
+
+// perhapsStop closes the group's member once in so many times, and reports whether it did.
+func (g *group) perhapsStop(rng *rand.Rand, times int) bool {
+	if g.member == nil || rng.IntN(times) != 0 {
+		return false
+	}
+	g.member.Close()
+	g.member = nil
+	return true
 }
 
 // fill writes what a topic holds before the exporter starts.

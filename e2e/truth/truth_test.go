@@ -51,6 +51,7 @@ func TestKafka(t *testing.T) {
 	tests := map[string]func(*testing.T, broker){
 		"SelfAssignedReaderOwesOnlyItsPartitions": selfAssignedReaderOwesOnlyItsPartitions,
 		"AddedPartitionThatNobodyTakesIsATicket":  addedPartitionThatNobodyTakesIsATicket,
+		"SubscribedTopicThatNobodyTakesIsATicket": subscribedTopicThatNobodyTakesIsATicket,
 		"OwnedRecordsWithoutACommitAreNotOK":      ownedRecordsWithoutACommitAreNotOK,
 		"RecordsWithoutATimestampHaveNoTimeLag":   recordsWithoutATimestampHaveNoTimeLag,
 		"MarkerThatExpiredUnseenIsNoLoss":         markerThatExpiredUnseenIsNoLoss,

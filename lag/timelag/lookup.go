@@ -28,10 +28,6 @@ const (
 // TimestampsWrong reports whether the partition's timestamps were found not to be arrival times.
 func (t *Timeline) TimestampsWrong() bool { return t.trust == timestampsWrong }
 
-// Unchecked reports whether the record's date rests on timestamps that have not been
-// compared with a time of arrival. That takes a record that arrives while the partition is watched.
-func (t *Timeline) Unchecked(r *Record) bool { return r.searched && t.trust != timestampsRight }
-
 // Lookup asks for the first record of a partition that is stamped At or later.
 type Lookup struct {
 	At instant.Millis

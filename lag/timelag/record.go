@@ -47,6 +47,9 @@ func (b *bracket) settled(now instant.Millis) bool {
 	return b.within(observedSpan, observedFraction, now)
 }
 
+// ByTimestamp reports whether the record's date rests on timestamps, and not on observation alone.
+func (r *Record) ByTimestamp() bool { return r.searched }
+
 // estimate assumes that the records in the bracket arrived evenly.
 func (r *Record) estimate() instant.Millis {
 	fraction := (float64(r.Offset-r.before.offset) + 0.5) / float64(r.after.offset-r.before.offset)

@@ -183,7 +183,7 @@ func TestADoubtThatMayLastForEverDoesNotHoldAnIncidentOpen(t *testing.T) {
 			s := only(lag.OK)
 			s.Groups[0].Verdict = lag.Verdict{Doubt: doubt}
 			w.expect(1, only(lag.Stop), "n open g ERR")
-			w.expect(1, s, "n close g OK")
+			w.expect(1, s, "n close g UNKNOWN")
 		}
 	})
 }

@@ -64,6 +64,8 @@ func slackBody(m message) (string, error) {
 		icon = ":red_circle:"
 	case burrow.Warn:
 		icon = ":warning:"
+	case burrow.Unknown:
+		icon = ":grey_question:"
 	case burrow.NotFound:
 		status = "gone"
 	}

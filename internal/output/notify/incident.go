@@ -122,7 +122,9 @@ func (i *incident) message(event string, s *lag.Snapshot, g *lag.Group) message 
 		m.TimeLag = &timeLag
 	}
 	if event == closing { // the group may be in new trouble by now, but this one is over
-		m.Result.Status, m.Result.Partitions = burrow.OK, m.Result.Partitions[:0]
+		if m.Result.Partitions = m.Result.Partitions[:0]; g.Status != lag.Unjudged {
+			m.Result.Status = burrow.OK
+		}
 		return m
 	}
 	m.Result.Status, m.Urgency = burrow.Status(statusOf(g)), g.Urgency

@@ -77,7 +77,7 @@ func urgencyBadge(u lag.Urgency, unconfirmed bool) badge {
 var conditionWords = map[lag.Condition]string{
 	lag.AheadOfLog: "position beyond the log end", lag.Uncommitted: "nothing committed", lag.StaleEnd: "log end out of date",
 	lag.UnknownEnd: "log end not known", lag.OnlyMarkers: "only transaction markers left", lag.MaybeMarker: "perhaps only a marker left",
-	lag.Unowned: "no owner", lag.TimeUnknown: "not dated", lag.TimeUnchecked: "dated by its timestamp alone",
+	lag.Unowned: "no owner", lag.TimeUnknown: "not dated", lag.TimeUnchecked: "may be dated too early",
 	lag.OtherCluster: "it reads another cluster", lag.AmbiguousCluster: "its cluster is not known",
 	lag.Unassigned: "not assigned", lag.UncountedRecords: "its records are not counted",
 }
