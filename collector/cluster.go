@@ -130,6 +130,9 @@ func (c *Cluster) conclude(ctx context.Context, p *progress, hurried bool) publi
 	began := time.Now()
 	c.tracker.Observe(lag.MillisOf(began), readers, p.logs)
 	observing := time.Since(began)
+	if p.complete { // it will not be concluded again, and its memory can serve the snapshot
+		p.readers, p.filtered, p.logs = nil, nil, nil
+	}
 	if p.reading.Err() == nil {
 		c.followUps.run(ctx)
 	}

@@ -142,7 +142,9 @@ func (c *Cluster) read(ctx context.Context, p *progress) {
 		positions, cancel := context.WithDeadline(ctx, deadline.Add(-c.kafka.TimeForLogs(time.Until(deadline))))
 		defer cancel()
 		p.readers = c.readers(positions, p.reading)
-		p.positionsRead = positions.Err() == nil
+		if p.positionsRead = positions.Err() == nil; p.positionsRead {
+			p.reading.EndGroups()
+		}
 	}
 	if errors.Is(context.Cause(ctx), errInterrupted) {
 		return

@@ -1,7 +1,6 @@
 package collector
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -17,8 +16,7 @@ import (
 
 // familyWriter writes one family after another, and nothing for one that has no series.
 type familyWriter interface {
-	begin(*Family)
-	add(value float64, labels []Label)
+	seriesWriter
 	end() error
 }
 
@@ -79,20 +77,16 @@ func (run *result) writeOwn(w io.Writer, format expfmt.Format) error {
 }
 
 func writeFamilies(w io.Writer, format expfmt.Format, families []Family, views []View) error {
-	out := bufio.NewWriterSize(w, 64<<10)
-	var writer familyWriter = &textWriter{out: out, openMetrics: format.FormatType() == expfmt.TypeOpenMetrics}
+	var writer familyWriter = &textWriter{out: w, openMetrics: format.FormatType() == expfmt.TypeOpenMetrics}
 	if format.FormatType() == expfmt.TypeProtoDelim {
-		writer = newProtobufWriter(out)
+		writer = newProtobufWriter(w)
 	}
-	series := Series{emit: writer.add}
+	series := Series{to: writer}
 	for i := range families {
-		writer.begin(&families[i])
-		for j := range views {
-			series.collect(&families[i], &views[j])
-		}
+		series.collect(&families[i], views)
 		if err := writer.end(); err != nil {
-			return fmt.Errorf("%w %s: %w", errEncoding, families[i].Name, err)
+			return err
 		}
 	}
-	return out.Flush()
+	return nil
 }

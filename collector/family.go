@@ -27,41 +27,67 @@ type Label struct{ Name, Value string }
 
 // Series takes the series of a family, and passes them to an output.
 type Series struct {
-	emit    func(value float64, labels []Label) // must not keep labels
-	common  []Label                             // the labels of every series, with room for more
-	numbers []string                            // partition numbers as text
+	to      seriesWriter
+	labels  []Label  // the cluster's, then those that are shared, with room for those of one series
+	cluster int      // how many of them are the cluster's
+	numbers []string // partition numbers as text
 
 	lastLong, lastShort string // the last value that was shortened
 }
 
-// collect emits the series of a family for one cluster.
-func (s *Series) collect(f *Family, v *View) {
-	if s.common = s.common[:0]; v.Cluster != "" && !f.OwnClusterLabel {
-		s.common = append(s.common, Label{clusterLabel, v.Cluster})
+// seriesWriter takes the series of one family after another. It must not keep labels.
+type seriesWriter interface {
+	begin(*Family)
+	// share announces the labels with which those of the next series begin.
+	share(labels []Label)
+	add(value float64, labels []Label)
+}
+
+// collect writes the series of a family for each cluster.
+func (s *Series) collect(f *Family, views []View) {
+	s.to.begin(f)
+	for i := range views {
+		v := &views[i]
+		if s.labels = s.labels[:0]; v.Cluster != "" && !f.OwnClusterLabel {
+			s.labels = append(s.labels, Label{clusterLabel, v.Cluster})
+		}
+		s.cluster = len(s.labels)
+		if s.Share(); f.Cluster != nil {
+			f.Cluster(s, v)
+			continue
+		}
+		for j := range v.Groups {
+			if f.Group(s, v, &v.Groups[j]); len(s.labels) > s.cluster {
+				s.Share()
+			}
+		}
 	}
-	if f.Cluster != nil {
-		f.Cluster(s, v)
-		return
-	}
-	for i := range v.Groups {
-		f.Group(s, v, &v.Groups[i])
-	}
+}
+
+// Share gives the group's next series these labels before their own, so that they are encoded only once.
+func (s *Series) Share(labels ...Label) {
+	s.labels = s.appendShort(s.labels[:s.cluster], labels)
+	s.to.share(s.labels)
 }
 
 // Add adds a series, unless its value is negative, which means unknown. Its
 // labels must be valid UTF-8, and set it apart from all others.
 func (s *Series) Add(value float64, labels ...Label) {
 	if value >= 0 {
-		n := len(s.common)
-		s.common = append(s.common, labels...)
-		for i := range labels {
-			if l := &s.common[n+i]; len(l.Value) > longestValue {
-				l.Value = s.shorten(l.Value)
-			}
-		}
-		s.emit(value, s.common)
-		s.common = s.common[:n]
+		all := s.appendShort(s.labels, labels)
+		s.labels = all[:len(s.labels)]
+		s.to.add(value, all)
 	}
+}
+
+func (s *Series) appendShort(to, labels []Label) []Label {
+	for _, l := range labels {
+		if len(l.Value) > longestValue {
+			l.Value = s.shorten(l.Value)
+		}
+		to = append(to, l)
+	}
+	return to
 }
 
 // longestValue is the most bytes in a label's value. A client may choose ids of

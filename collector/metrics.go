@@ -2,7 +2,6 @@ package collector
 
 import (
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -162,9 +161,10 @@ func seconds(d time.Duration) float64 {
 	case d < 0:
 		return lag.Unknown
 	case d >= time.Minute:
-		return math.Ceil(d.Seconds())
+		return float64((d-1)/time.Second + 1)
 	}
-	return math.Ceil(float64(d)/float64(100*time.Millisecond)) / 10
+	const tenth = time.Second / 10
+	return float64((d+tenth-1)/tenth) / 10
 }
 
 func addLag(s *Series, v *View, g *lag.Group) {
@@ -174,13 +174,12 @@ func addLag(s *Series, v *View, g *lag.Group) {
 		topic := topicLabel(t)
 		for k := range LagMetrics {
 			m := &LagMetrics[k]
-			name := Label{"name", m.Name}
-			if m.Topic != nil {
-				s.Add(m.rounded(m.Topic(t)), name, group, topic)
+			if s.Share(Label{"name", m.Name}, group, topic); m.Topic != nil {
+				s.Add(m.rounded(m.Topic(t)))
 			} else if detailed {
 				for j := range t.Partitions {
 					p := &t.Partitions[j]
-					s.Add(m.rounded(m.Partition(p)), name, group, topic, s.Partition(p.ID))
+					s.Add(m.rounded(m.Partition(p)), s.Partition(p.ID))
 				}
 			}
 		}
@@ -243,10 +242,10 @@ func addOwners(s *Series, v *View, g *lag.Group) {
 	}
 	for i := range g.Topics {
 		t := &g.Topics[i]
+		s.Share(groupLabel(g), topicLabel(t))
 		for j := range t.Partitions {
 			if m := g.Owner(&t.Partitions[j]); m != nil {
-				s.Add(1, groupLabel(g), topicLabel(t), s.Partition(t.Partitions[j].ID),
-					Label{"client_id", validText(m.ClientID)}, Label{"host", validText(m.Host)})
+				s.Add(1, s.Partition(t.Partitions[j].ID), Label{"client_id", validText(m.ClientID)}, Label{"host", validText(m.Host)})
 			}
 		}
 	}

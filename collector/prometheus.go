@@ -16,25 +16,34 @@ func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
 }
 
 func (run *result) send(metrics chan<- prometheus.Metric) {
-	views := run.views()
+	series, views := Series{to: &metricSender{metrics: metrics}}, run.views()
 	for _, family := range run.options.families() {
-		series := Series{emit: func(value float64, labels []Label) {
-			named := make(prometheus.Labels, len(labels))
-			for _, l := range labels {
-				named[l.Name] = l.Value
-			}
-			desc := prometheus.NewDesc(family.Name, family.Help, nil, named)
-			metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value)
-			if err != nil {
-				metric = prometheus.NewInvalidMetric(desc, err)
-			}
-			metrics <- metric
-		}}
-		for i := range views {
-			series.collect(&family, &views[i])
-		}
+		series.collect(&family, views)
 	}
 	for _, cluster := range run.clusters {
 		cluster.metrics.registry.Collect(metrics)
 	}
+}
+
+// metricSender sends each series as a constant metric.
+type metricSender struct {
+	metrics chan<- prometheus.Metric
+	family  *Family
+}
+
+func (s *metricSender) begin(f *Family) { s.family = f }
+
+func (*metricSender) share([]Label) {}
+
+func (s *metricSender) add(value float64, labels []Label) {
+	named := make(prometheus.Labels, len(labels))
+	for _, l := range labels {
+		named[l.Name] = l.Value
+	}
+	desc := prometheus.NewDesc(s.family.Name, s.family.Help, nil, named)
+	metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value)
+	if err != nil {
+		metric = prometheus.NewInvalidMetric(desc, err)
+	}
+	s.metrics <- metric
 }

@@ -1,10 +1,11 @@
 package collector
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"fmt"
+	"io"
 
 	dto "github.com/prometheus/client_model/go"
 	"google.golang.org/protobuf/proto"
@@ -14,7 +15,7 @@ import (
 // that are joined decode as one, so each series is encoded as a family of its own. The
 // result is held until it is whole, since its length comes first.
 type protobufWriter struct {
-	out    *bufio.Writer
+	out    io.Writer
 	family *Family
 	one    dto.MetricFamily // used again for each series
 	labels []*dto.LabelPair
@@ -22,7 +23,7 @@ type protobufWriter struct {
 	err    error
 }
 
-func newProtobufWriter(out *bufio.Writer) *protobufWriter {
+func newProtobufWriter(out io.Writer) *protobufWriter {
 	w := &protobufWriter{out: out}
 	w.one.Metric = []*dto.Metric{{Gauge: &dto.Gauge{Value: new(float64)}}}
 	return w
@@ -32,6 +33,8 @@ func (w *protobufWriter) begin(f *Family) {
 	w.family = f
 	w.held.Reset()
 }
+
+func (*protobufWriter) share([]Label) {}
 
 func (w *protobufWriter) add(value float64, labels []Label) {
 	for i := range labels {
@@ -52,10 +55,13 @@ func (w *protobufWriter) hold(part *dto.MetricFamily) {
 }
 
 func (w *protobufWriter) end() error {
-	if w.held.Len() > 0 {
-		w.hold(&dto.MetricFamily{Name: &w.family.Name, Help: &w.family.Help, Type: dto.MetricType_GAUGE.Enum()})
-		_, _ = w.out.Write(binary.AppendUvarint(nil, uint64(w.held.Len()))) // Flush reports the error
-		_, _ = w.held.WriteTo(w.out)
+	if w.held.Len() == 0 {
+		return nil
 	}
-	return w.err
+	if w.hold(&dto.MetricFamily{Name: &w.family.Name, Help: &w.family.Help, Type: dto.MetricType_GAUGE.Enum()}); w.err != nil {
+		return fmt.Errorf("%w %s: %w", errEncoding, w.family.Name, w.err)
+	}
+	length := bytes.NewReader(binary.AppendUvarint(nil, uint64(w.held.Len())))
+	_, err := io.Copy(w.out, io.MultiReader(length, &w.held))
+	return err
 }

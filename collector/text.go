@@ -1,56 +1,69 @@
 package collector
 
 import (
-	"bufio"
+	"io"
 	"strconv"
 	"strings"
 )
 
 // textWriter writes gauges in Prometheus's text format, which OpenMetrics shares.
-// A series mostly differs from the one before only in its last label, so the writer
-// keeps the start of the line, and escapes only the labels that have changed.
 type textWriter struct {
-	out         *bufio.Writer
+	out         io.Writer
 	openMetrics bool
 
 	family  *Family
-	started bool    // the family's header is written
-	line    []byte  // the family's name and the last series' labels
-	labels  []Label // those labels
-	ends    []int   // where in line the name and each label ends
+	started bool   // the family's header is written
+	start   []byte // of each line: the family's name and the shared labels
+	shared  int    // how many labels that is
+
+	lines []byte // not yet written
+	err   error  // of the first write that failed
 }
+
+// chunkSize is how much text is written at once.
+const chunkSize = 64 << 10
 
 var (
 	escapeValue = strings.NewReplacer(`\`, `\\`, "\n", `\n`, `"`, `\"`)
 	escapeHelp  = strings.NewReplacer(`\`, `\\`, "\n", `\n`)
 )
 
-func (w *textWriter) begin(f *Family) {
-	w.family, w.started = f, false
-	w.line, w.labels, w.ends = append(w.line[:0], f.Name...), w.labels[:0], append(w.ends[:0], len(f.Name))
+func (w *textWriter) begin(f *Family) { w.family, w.started = f, false }
+
+func (w *textWriter) share(labels []Label) {
+	w.start, w.shared = appendLabels(append(w.start[:0], w.family.Name...), labels, 0), len(labels)
 }
 
 func (w *textWriter) add(value float64, labels []Label) {
 	if !w.started {
 		w.writeHeader()
 	}
-	same := 0
-	for same < min(len(labels), len(w.labels)) && labels[same] == w.labels[same] {
-		same++
-	}
-	line := w.line[:w.ends[same]]
-	w.labels, w.ends = append(w.labels[:same], labels[same:]...), w.ends[:same+1]
-	for i := same; i < len(labels); i++ {
-		line = append(line, "{,"[min(i, 1)])
-		line = append(append(line, labels[i].Name...), `="`...)
-		line = append(append(line, escapeValue.Replace(labels[i].Value)...), '"')
-		w.ends = append(w.ends, len(line))
-	}
+	lines := appendLabels(append(w.lines, w.start...), labels, w.shared)
 	if len(labels) > 0 {
-		line = append(line, '}')
+		lines = append(lines, '}')
 	}
-	w.line = append(appendNumber(append(line, ' '), value), '\n')
-	_, _ = w.out.Write(w.line) // Flush reports the error
+	if w.lines = append(appendNumber(append(lines, ' '), value), '\n'); len(w.lines) >= chunkSize {
+		_ = w.end() // the error is kept
+	}
+}
+
+// appendLabels writes the labels from that index on, and leaves the braces open.
+func appendLabels(line []byte, labels []Label, from int) []byte {
+	for i := from; i < len(labels); i++ {
+		line = append(append(append(line, "{,"[min(i, 1)]), labels[i].Name...), '=', '"')
+		line = append(append(line, escaped(labels[i].Value)...), '"')
+	}
+	return line
+}
+
+// escaped looks for itself whether there is anything to do, which is several times quicker than the replacer.
+func escaped(value string) string {
+	for i := range len(value) {
+		if c := value[i]; c == '\\' || c == '\n' || c == '"' {
+			return escapeValue.Replace(value)
+		}
+	}
+	return value
 }
 
 func (w *textWriter) writeHeader() {
@@ -59,10 +72,16 @@ func (w *textWriter) writeHeader() {
 		escape = escapeValue
 	}
 	name := w.family.Name
-	_, _ = w.out.WriteString("# HELP " + name + " " + escape.Replace(w.family.Help) + "\n# TYPE " + name + " gauge\n")
+	w.lines = append(w.lines, "# HELP "+name+" "+escape.Replace(w.family.Help)+"\n# TYPE "+name+" gauge\n"...)
 }
 
-func (*textWriter) end() error { return nil }
+func (w *textWriter) end() error {
+	if w.err == nil && len(w.lines) > 0 {
+		_, w.err = w.out.Write(w.lines)
+	}
+	w.lines = w.lines[:0]
+	return w.err
+}
 
 // appendNumber writes a whole number as one, which is much the quicker.
 func appendNumber(line []byte, value float64) []byte {

@@ -43,16 +43,20 @@ func (c *Cluster) Read(allTopics bool) *Reading {
 	if allTopics {
 		topics = nil
 	}
-	// A broker that still works on the groups of an earlier reading is not asked again,
-	// unless its answer would be old.
-	maps.DeleteFunc(c.listings, func(_ *broker, l *call[*listing]) bool {
-		return time.Since(l.began) > oldestListing || l.finished() && (l.err != nil || l.result.offsets.finished())
-	})
+	c.dropListings()
 	r := &Reading{cluster: c, allTopics: allTopics, metadata: c.describe(topics)}
 	if c.config.Only == nil {
 		c.listAll()
 	}
 	return r
+}
+
+// dropListings keeps only those on which a broker still works, so that it is not asked
+// again. It drops them too once their answer would be old.
+func (c *Cluster) dropListings() {
+	maps.DeleteFunc(c.listings, func(_ *broker, l *call[*listing]) bool {
+		return time.Since(l.began) > oldestListing || l.finished() && (l.err != nil || l.result.offsets.finished())
+	})
 }
 
 // listAll asks each broker for its groups, unless it has been asked, and returns the brokers.
@@ -64,6 +68,12 @@ func (c *Cluster) listAll() map[int32]*broker {
 		}
 	}
 	return brokers
+}
+
+// EndGroups says that Groups will not be called again, and frees the answers that it is made from.
+func (r *Reading) EndGroups() {
+	r.metadata = nil
+	r.cluster.dropListings()
 }
 
 // Err returns why no broker has described the cluster, or nil.

@@ -66,14 +66,19 @@ func joinByTopic(topics []Positions, owners []Member, unassigned []string) []top
 // partitions returns the topic's partitions in order and each once, in buffer's memory.
 // Beside those with a position or an owner, it has every one below width.
 func (in *topicInput) partitions(buffer []partitionInput, width int) []partitionInput {
-	all := buffer[:0]
-	for _, p := range in.positions {
-		all = append(all, partitionInput{p, Unknown})
+	all := slices.Grow(buffer[:0], len(in.positions))[:len(in.positions)]
+	if !placeByPartition(all, in.positions) {
+		for i, p := range in.positions {
+			all[i] = partitionInput{p, Unknown}
+		}
+		slices.SortFunc(all, byPartition)
+		all = slices.CompactFunc(all, samePartition)
 	}
-	byPartition := func(a, b partitionInput) int { return cmp.Compare(a.Partition, b.Partition) }
-	slices.SortFunc(all, byPartition)
 	sorted := len(all)
 	find := func(partition int32) (int, bool) {
+		if i := int(partition); i >= 0 && i < sorted && all[i].Partition == partition {
+			return i, true
+		}
 		return slices.BinarySearchFunc(all[:sorted], partition, func(p partitionInput, id int32) int { return cmp.Compare(p.Partition, id) })
 	}
 	add := func(partition, owner int32) {
@@ -89,14 +94,30 @@ func (in *topicInput) partitions(buffer []partitionInput, width int) []partition
 		}
 	}
 	for partition := range int32(width) {
-		if int(partition) >= sorted || all[partition].Partition != partition {
-			if _, ok := find(partition); !ok {
-				add(partition, Unknown)
-			}
+		if _, ok := find(partition); !ok {
+			add(partition, Unknown)
 		}
 	}
-	if len(all) > sorted { // stable, so that of two entries for a partition the one with an owner stays
-		slices.SortStableFunc(all, byPartition)
+	if len(all) == sorted {
+		return all
 	}
-	return slices.CompactFunc(all, func(a, b partitionInput) bool { return a.Partition == b.Partition })
+	slices.SortStableFunc(all, byPartition) // stable, so that of two entries for a partition the one with an owner stays
+	return slices.CompactFunc(all, samePartition)
+}
+
+func byPartition(a, b partitionInput) int { return cmp.Compare(a.Partition, b.Partition) }
+
+func samePartition(a, b partitionInput) bool { return a.Partition == b.Partition }
+
+// placeByPartition sorts positions without comparing them, and reports whether it could.
+// It can if they are those of partitions 0 to n-1, as most readers' are.
+func placeByPartition(sorted []partitionInput, positions []Position) bool {
+	clear(sorted) // an entry's owner becomes Unknown once it is filled
+	for _, p := range positions {
+		if p.Partition < 0 || int(p.Partition) >= len(sorted) || sorted[p.Partition].owner == Unknown {
+			return false
+		}
+		sorted[p.Partition] = partitionInput{p, Unknown}
+	}
+	return true
 }

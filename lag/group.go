@@ -41,7 +41,8 @@ type groupTopic struct {
 	name               string
 	log                *topicState
 	positions          []positionState // by partition
-	consumed, produced int64           // offsets, since it was first seen
+	misplaced          misplacements
+	consumed, produced int64 // offsets, since it was first seen
 	history            History
 	trend              trend.Trend
 	subscribed         bool // members have been seen to subscribe to it, or may have while the members were withheld
@@ -175,11 +176,13 @@ func (t *groupTopic) observe(inputs []partitionInput, g *groupState, now Millis)
 	for i := range inputs {
 		p, l := &t.positions[i], t.partition(inputs[i].Partition)
 		p.owner = inputs[i].owner
-		t.consumed += p.move(inputs[i].Position, l, g, now)
+		if t.consumed += p.move(inputs[i].Position, l, g, now); p.movedAt == now {
+			t.misplaced.noteMove(p, g.settings.Window, now)
+		}
 		switch {
 		case l != nil && p.offset != Unknown:
 			t.produced += l.growth
-			p.noteAhead(l, now)
+			t.misplaced.noteEnd(p, l, now)
 			p.findOldest(l, now)
 			l.lowest.lower(p.oldest.Offset)
 		case l != nil && g.kind != Spark:

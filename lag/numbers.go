@@ -144,8 +144,8 @@ func (m *measurement) measureUncommitted(state *positionState, l *partitionState
 
 func (m *measurement) addPosition(state *positionState, offset int64) {
 	m.positioned = true
-	if state.misplaced != nil {
-		m.out.Misplaced = append(m.out.Misplaced, Misplaced{state.partition, state.misplaced.since})
+	if misplaced, found := m.topic.misplaced[state.partition]; found {
+		m.out.Misplaced = append(m.out.Misplaced, Misplaced{state.partition, misplaced.since})
 	}
 	if offset == Unknown || m.out.Offsets == Unknown {
 		m.out.Offsets, m.out.InFlight = Unknown, Unknown

@@ -3,15 +3,15 @@ package lag
 import "lag_exporter/lag/timelag"
 
 // positionState is what is remembered of one reader in one partition. There is
-// one for each position, so its size is most of the exporter's memory.
+// one for each position, so its size is most of the exporter's memory. It holds no
+// pointer, so that the garbage collector need not read it.
 type positionState struct {
 	partition, owner int32
 	offset           int64
 	extra            int64 // the Position's Planned for Spark, and its Backlog for a share group
 
-	movedAt   Millis        // when offset was first seen
-	before    Commit        // At is 0 until it has moved
-	misplaced *misplacement // nil for a position that is where it should be
+	movedAt Millis // when offset was first seen
+	before  Commit // At is 0 until it has moved
 
 	// oldest is the first offset that may hold a record for this reader. It is at
 	// least offset and the log start, and past any markers that a tail has shown.
@@ -37,12 +37,6 @@ const (
 )
 
 func (p *positionState) recordConfirmed() bool { return p.waiting >= recordFollows }
-
-// misplacement is a position that went back, or lies beyond the log end.
-type misplacement struct {
-	since Millis
-	from  int64 // where it was before it went back; Unknown if it is beyond the end
-}
 
 // offsetIn returns the position as an offset of l, or Unknown.
 func (p *positionState) offsetIn(l *partitionState) int64 {
@@ -106,16 +100,10 @@ func (p *positionState) move(to Position, l *partitionState, g *groupState, now 
 	}
 	p.movedAt, p.oldest.Offset, p.waiting, p.restedAtEnd = now, 0, notLookedAt, false
 	if was.Offset < 0 || to.Offset < 0 {
-		p.before, p.misplaced, p.watchingEnd = Commit{}, nil, false
+		p.before, p.watchingEnd = Commit{}, false
 		return 0
 	}
-	switch p.before = was; {
-	case p.misplaced != nil && p.misplaced.from == Unknown: // noteAhead decides
-	case to.Offset < was.Offset && (p.misplaced == nil || now.Sub(p.misplaced.since) >= g.settings.Window):
-		p.misplaced = &misplacement{now, was.Offset}
-	case p.misplaced != nil && to.Offset >= p.misplaced.from:
-		p.misplaced = nil
-	}
+	p.before = was
 	return max(to.Offset-was.Offset, 0)
 }
 
@@ -130,17 +118,6 @@ func (p *positionState) findOldest(l *partitionState, now Millis) {
 		p.oldest.Offset, p.waiting = first, notLookedAt
 	}
 	l.timeline.Date(&p.oldest, now)
-}
-
-// noteAhead keeps track of how long the position has been beyond the log end.
-func (p *positionState) noteAhead(l *partitionState, now Millis) {
-	switch was := p.misplaced != nil && p.misplaced.from == Unknown; {
-	case !l.fresh:
-	case p.offset > l.End && !was:
-		p.misplaced = &misplacement{now, Unknown}
-	case p.offset <= l.End && was:
-		p.misplaced = nil
-	}
 }
 
 // watchEnd dates the first record that is known to wait where nothing is committed. An owner

@@ -76,7 +76,7 @@ func Run(ctx context.Context, c *config.Config, ports *Ports, o Options) error {
 	// Most of the heap is history without pointers, so collecting garbage sooner
 	// costs little time and saves a quarter of the memory.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(45)
+		debug.SetGCPercent(30)
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

@@ -85,7 +85,7 @@ func (r *record) judge(g *lag.Group, t *lag.Topic, now lag.Millis, ceiling lag.U
 // gap, such as a restart, counts in full. Of a long one, only the beginning does.
 func (s *step) advanceClock() {
 	if s.At != 0 {
-		gap, longest := max(secondsOf(s.now.Sub(s.At)), 0), max(s.window/2, 3*secondsOf(s.group.Settings.Interval))
+		gap, longest := max(secondsOf(s.now.Sub(s.At)), 0), secondsOf(s.group.Settings.LongestPause())
 		if s.elapsed = min(gap, longest); gap <= longest {
 			s.traffic = s.sums.since(s.Sums, gap)
 		}

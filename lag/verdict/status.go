@@ -64,7 +64,7 @@ func (s *step) status(p *lag.Partition, excuse excuse, busy map[int32]bool) lag.
 		return lag.Unjudged
 	case p.Conditions.Has(lag.MaybeMarker) && p.Lag > s.group.Settings.AllowedLag && s.Commits != commitsLast:
 		return lag.Unjudged
-	case s.rewound(p):
+	case len(s.topic.Misplaced) > 0 && s.rewound(p):
 		return lag.Rewind
 	case !s.counts(p, s.group.Settings):
 		return lag.OK

@@ -5,7 +5,7 @@ import "time"
 // seconds is a duration, kept small because a record has many.
 type seconds float32
 
-func secondsOf(d time.Duration) seconds { return seconds(d.Seconds()) }
+func secondsOf(d time.Duration) seconds { return seconds(float64(d) / float64(time.Second)) }
 
 func (s seconds) duration() time.Duration { return time.Duration(float64(s) * float64(time.Second)) }
 

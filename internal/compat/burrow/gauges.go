@@ -24,8 +24,9 @@ var Families = []collector.Family{
 		Name: "burrow_kafka_topic_partition_offset", Help: "The partition's log end.", OwnClusterLabel: true,
 		Cluster: func(s *collector.Series, v *collector.View) {
 			for _, t := range v.Topics {
+				s.Share(label("cluster", v.Cluster), label("topic", t.Name))
 				for id, p := range t.Partitions {
-					s.Add(float64(p.End), label("cluster", v.Cluster), label("topic", t.Name), s.Partition(int32(id)))
+					s.Add(float64(p.End), s.Partition(int32(id)))
 				}
 			}
 		},
@@ -45,9 +46,10 @@ func partitionGauge(name, help string, value func(*lag.Partition) float64) colle
 		}
 		for i := range g.Topics {
 			t := &g.Topics[i]
+			s.Share(label("cluster", v.Cluster), label("consumer_group", g.Name), label("topic", t.Name))
 			for j := range t.Partitions {
 				p := &t.Partitions[j]
-				s.Add(value(p), label("cluster", v.Cluster), label("consumer_group", g.Name), label("topic", t.Name), s.Partition(p.ID))
+				s.Add(value(p), s.Partition(p.ID))
 			}
 		}
 	}}

@@ -30,11 +30,12 @@ func (g *gauges) positionGauge(name, help string, value func(*lag.Partition) int
 			return
 		}
 		ownedOnly := g.ownedOnly(group)
+		s.Share(label("consumergroup", group.Name))
 		for i := range group.Topics {
 			t := &group.Topics[i]
 			for j := range t.Partitions {
 				if p := &t.Partitions[j]; shown(p, ownedOnly) {
-					g.add(s, value(p), label("consumergroup", group.Name), s.Partition(p.ID), label("topic", t.Name))
+					g.add(s, value(p), s.Partition(p.ID), label("topic", t.Name))
 				}
 			}
 		}
