@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -15,7 +16,10 @@ const (
 // addAsk appends a partition to a ListOffsets request that is built topic by topic.
 func addAsk(topics []kmsg.ListOffsetsRequestTopic, topic string, partition int32, timestamp int64) []kmsg.ListOffsetsRequestTopic {
 	if len(topics) == 0 || topics[len(topics)-1].Topic != topic {
-		topics = append(topics, kmsg.ListOffsetsRequestTopic{Topic: topic, Partitions: make([]kmsg.ListOffsetsRequestTopicPartition, 0, 8)})
+		topics = append(topics, kmsg.ListOffsetsRequestTopic{Topic: topic})
+		if n := len(topics); n > 1 { // it is likely to have as many partitions here as the one before
+			topics[n-1].Partitions = slices.Grow(topics[n-1].Partitions, min(len(topics[n-2].Partitions)+1, 32))
+		}
 	}
 	last := &topics[len(topics)-1]
 	last.Partitions = append(last.Partitions, kmsg.ListOffsetsRequestTopicPartition{

@@ -134,9 +134,10 @@ func (t *Tracker) observeReader(g *groupState, buffer []partitionInput) []partit
 		return t.topics[topic] == nil || len(t.topics[topic].partitions) == 0
 	})
 	inputs := joinByTopic(topics, g.owners, unassigned)
+	// A name is copied so that it lies beside the next, since each scrape reads them all many times.
 	g.topics = realign(g.topics, inputs,
 		func(t *groupTopic, in *topicInput) int { return strings.Compare(t.name, in.topic) },
-		func(in *topicInput) groupTopic { return groupTopic{name: in.topic} })
+		func(in *topicInput) groupTopic { return groupTopic{name: strings.Clone(in.topic)} })
 	for i := range inputs {
 		topic := &g.topics[i]
 		log := t.topics[topic.name]

@@ -29,6 +29,9 @@ type Snapshot struct {
 	Topics []TopicInfo // by Name; nil unless the collection was asked to read all topics
 }
 
+// UnnamedCluster is what outputs that need a name call a cluster that has none.
+const UnnamedCluster = "default"
+
 // LogEnd is the sum of a topic's log ends, or Unknown if one of them is.
 type LogEnd struct {
 	Topic string
@@ -141,6 +144,13 @@ type Topic struct {
 	Usual     time.Duration // the longest wait that is usual; Unknown until it is learned
 	Limit     time.Duration // the wait beyond which the reader is late; Unknown until it is learned or declared
 	Incidents []Incident    // the latest few, oldest first
+}
+
+// ExpiresWithin reports whether retention will delete an unread record within d, over half of
+// the retention is used up, and the reader will not catch up in time.
+func (t *Topic) ExpiresWithin(d time.Duration) bool {
+	inTime := t.CatchUp != Unknown && t.CatchUp < t.Headroom
+	return t.Headroom != Unknown && t.Headroom <= min(t.MaxTimeLag, d) && !inTime
 }
 
 // Count returns how many of the topic's partitions are in condition c.

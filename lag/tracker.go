@@ -22,6 +22,7 @@ type Tracker struct {
 	groups map[string]*groupState
 	sorted []*groupState // by name
 	topics map[string]*topicState
+	logs   []*topicState // the same, by name
 
 	pendingByLeader map[int32]*leaderQueue
 }
@@ -87,7 +88,17 @@ func (t *Tracker) Wanted(readers []Reader) []string {
 			}
 		}
 	}
-	return slices.Sorted(maps.Keys(wanted))
+	// Mostly they are those of the last collection, which are sorted already.
+	sorted := make([]string, 0, len(wanted))
+	for _, log := range t.logs {
+		if _, ok := wanted[log.name]; ok {
+			sorted = append(sorted, log.name)
+		}
+	}
+	if len(sorted) < len(wanted) {
+		return slices.Sorted(maps.Keys(wanted))
+	}
+	return sorted
 }
 
 // maxClockStepBack is how far the clock may be set back before all history is dropped.
@@ -111,15 +122,18 @@ func (t *Tracker) Observe(now Millis, readers []Reader, logs []Log) {
 }
 
 func (t *Tracker) observeLogs(logs []Log) {
+	t.logs = make([]*topicState, 0, len(logs))
 	for i := range logs {
 		log := &logs[i]
 		topic := t.topics[log.Topic]
 		if topic == nil || topic.recreated(log) {
-			topic = &topicState{name: log.Topic}
-			t.topics[log.Topic] = topic
+			topic = &topicState{name: strings.Clone(log.Topic)}
+			t.topics[topic.name] = topic
 		}
 		topic.observe(log, t.now, t.policy.Window)
+		t.logs = append(t.logs, topic)
 	}
+	slices.SortFunc(t.logs, func(a, b *topicState) int { return strings.Compare(a.name, b.name) })
 	maps.DeleteFunc(t.topics, func(_ string, topic *topicState) bool { return topic.seenAt != t.now })
 }
 
@@ -177,10 +191,9 @@ func (t *Tracker) Advance() *Snapshot {
 			g.measure(&s.Groups[from+i], t.now)
 		}
 	})
-	for _, topic := range t.topics {
+	for _, topic := range t.logs {
 		s.Logs = append(s.Logs, LogEnd{Topic: topic.name, Sum: topic.endSum()})
 	}
-	slices.SortFunc(s.Logs, func(a, b LogEnd) int { return strings.Compare(a.Topic, b.Topic) })
 	return s
 }
 

@@ -18,10 +18,9 @@ import (
 )
 
 const (
-	fakeBrokers = 3
-	roundTrip   = 2 * time.Millisecond
+	roundTrip = 2 * time.Millisecond
 
-	// serveVariable makes this program the kfake process.
+	// serveVariable makes this program the kfake process, with so many brokers.
 	serveVariable = "BENCH_SERVE_KFAKE"
 
 	// sessionTimeout outlasts a run, so that members need no heartbeats.
@@ -49,7 +48,7 @@ func startCluster(t *testing.T, s shape) *cluster {
 	} else {
 		self, err := os.Executable()
 		rig.Check(t, err)
-		c.process = rig.Command{Name: "kfake", Path: self, Env: []string{serveVariable + "=1"}}.Start(t)
+		c.process = rig.Command{Name: "kfake", Path: self, Env: []string{fmt.Sprint(serveVariable, "=", s.fakeBrokers())}}.Start(t)
 		c.process.AwaitLog(t, "\n")
 		c.brokers = strings.Fields(c.process.Log(t))
 	}
@@ -65,9 +64,9 @@ func startCluster(t *testing.T, s shape) *cluster {
 func (c *cluster) flag() string { return "--kafka.server=" + strings.Join(c.brokers, ",") }
 
 // serveFake prints the addresses of a new cluster and serves until it is killed.
-func serveFake() {
+func serveFake(brokers int) {
 	fake, err := testcluster.Start(testcluster.Config{
-		Brokers: fakeBrokers, RoundTrip: roundTrip,
+		Brokers: brokers, RoundTrip: roundTrip,
 		Fake: []kfake.Opt{kfake.GroupMaxSessionTimeout(sessionTimeout)},
 	})
 	if err != nil {

@@ -14,20 +14,23 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 type options struct {
 	scrapes, history                int
+	gap                             time.Duration // between the scrapes that wait for time lag
 	burst, formats, pages, describe bool
 	kminion, kafkaExporter, burrow  string   // paths of binaries
 	exporterFlags                   []string // on top of the addresses
 }
 
 func main() {
-	if os.Getenv(serveVariable) != "" {
-		serveFake()
+	if brokers, err := strconv.Atoi(os.Getenv(serveVariable)); err == nil {
+		serveFake(brokers)
 		return
 	}
 
@@ -36,6 +39,7 @@ func main() {
 	names := flags.String("shape", shapes[0].name, "the clusters to measure, separated by commas:"+shapeList())
 	flags.IntVar(&o.scrapes, "scrapes", 11, "how often each figure is measured")
 	flags.IntVar(&o.history, "history", 60, "collections, a second or more apart, that fill the histories of the live shape")
+	flags.DurationVar(&o.gap, "gap", 0, "the time from one scrape to the next, until time lag is complete")
 	flags.BoolVar(&o.burst, "burst", false, "also measure 8 scrapes at once")
 	flags.BoolVar(&o.formats, "formats", false, "also measure uncompressed, OpenMetrics and protobuf scrapes")
 	flags.BoolVar(&o.pages, "pages", false, "also measure the web page and one group's /lag")
@@ -68,7 +72,7 @@ func (o *options) run(t *testing.T, s shape) {
 		return
 	}
 	ours := startOurs(t, c, o.exporterFlags)
-	ours.converge(t, c)
+	ours.converge(t, c, o.gap)
 	all := append([]*contender{ours}, o.startPeers(t, c)...)
 	if s.live {
 		ours.fillHistory(t, c, o.history)

@@ -65,9 +65,10 @@ func (p *contender) scrape(t *testing.T, c *cluster, f format, atOnce int) sampl
 }
 
 // converge scrapes a new exporter until time lag is complete and its search has ended.
-func (p *contender) converge(t *testing.T, c *cluster) {
-	complete, before := false, -1.0
+func (p *contender) converge(t *testing.T, c *cluster, gap time.Duration) {
+	complete, before, began := false, -1.0, time.Now()
 	for n := 1; n <= maxCollections; n++ {
+		time.Sleep(time.Until(began.Add(time.Duration(n-1) * gap)))
 		s := p.scrape(t, c, gzipText, 1)
 		if n == 1 {
 			fmt.Printf("first scrape: %s ms, %s ms of CPU since the start, offset lag complete\n", ms(s.wall), ms(cpuTime(t, p.process)))
@@ -77,7 +78,7 @@ func (p *contender) converge(t *testing.T, c *cluster) {
 		_, dated := timeLag.sum(s.text)
 		if unknown == 0 && dated == c.positions() && !complete {
 			complete = true
-			fmt.Printf("time lag complete: collection %d, %.0f look-ups\n", n, done)
+			fmt.Printf("time lag complete: collection %d, after %v, %.0f look-ups\n", n, time.Since(began).Round(time.Second), done)
 		}
 		if complete && done == before {
 			fmt.Printf("no more look-ups: collection %d, %.0f in all\n", n, done)
@@ -156,7 +157,7 @@ func countSeries(scrape string) string {
 
 func (p *contender) timePages(t *testing.T, rounds int) {
 	fmt.Println()
-	for _, path := range []string{"/", "/v3/kafka/default/consumer/" + groupName(0) + "/lag"} {
+	for _, path := range []string{"/", "/api/v1/groups", "/group?id=" + groupName(0), "/-/state", "/v3/kafka/default/consumer/" + groupName(0) + "/lag"} {
 		timeRuns("GET "+path, rounds, func() {
 			_, err := p.get(t.Context(), path, page)
 			rig.Check(t, err)

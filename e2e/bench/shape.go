@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -15,6 +16,7 @@ type shape struct {
 	groups     int
 	reads      int // topics that each group reads
 	records    int // in each partition, on average
+	brokers    int // of kfake; 3 if zero
 
 	members bool // each group has one
 	growing bool // records arrive between scrapes
@@ -34,6 +36,7 @@ var shapes = []shape{
 	{name: "topics", topics: 20000, partitions: 1, groups: 1, reads: 20000, records: 50},
 	{name: "groups", topics: 1000, partitions: 1, groups: 50000, reads: 1, records: 200},
 	{name: "wide", topics: 1, partitions: 10000, groups: 10, reads: 1, records: 200},
+	{name: "brokers", topics: 1000, partitions: 20, groups: 2500, reads: 2, records: 200, brokers: 200},
 	{name: "small", topics: 1, partitions: 10, groups: 1, reads: 1, records: 200},
 	checkpointsOn("s3"), checkpointsOn("gcs"), checkpointsOn("azure"), checkpointsOn("hdfs"),
 }
@@ -57,8 +60,10 @@ func (s shape) String() string {
 	if s.real {
 		return text + ", one real broker on loopback"
 	}
-	return text + fmt.Sprintf(", %d kfake brokers %v away", fakeBrokers, roundTrip)
+	return text + fmt.Sprintf(", %d kfake brokers %v away", s.fakeBrokers(), roundTrip)
 }
+
+func (s shape) fakeBrokers() int { return cmp.Or(s.brokers, 3) }
 
 func (s shape) positions() int { return s.groups * s.reads * s.partitions }
 

@@ -95,8 +95,9 @@ func word(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
 
 // validate checks the values. Files and templates are checked when the notifier is built.
 func (c *Notifier) validate(clusters []Cluster) error {
-	// To notifiers, as to Burrow's API, a cluster without a name is "default".
-	named := func(cluster Cluster) bool { return strings.EqualFold(c.Cluster, cmp.Or(cluster.Name, "default")) }
+	named := func(cluster Cluster) bool {
+		return strings.EqualFold(c.Cluster, cmp.Or(cluster.Name, lag.UnnamedCluster))
+	}
 	return cmp.Or(
 		setting.Require(c.Cluster == "" || slices.ContainsFunc(clusters, named), "cluster", "no cluster is named %q", c.Cluster),
 		setting.Require(c.Class == HTTPNotifier || c.Class == EmailNotifier || c.Class == NullNotifier, "class", "give http, email or null; Slack is reached by http"),

@@ -112,8 +112,4 @@ func (s subject) stuck() func(*lag.Partition) bool {
 }
 
 // dataExpires warns once half the retention is used up, unless the reader will be in time.
-func (s subject) dataExpires() bool {
-	t := s.t
-	inTime := t.CatchUp != lag.Unknown && t.CatchUp < t.Headroom
-	return t.Expired > 0 || t.Headroom != lag.Unknown && t.Headroom <= min(t.MaxTimeLag, 24*time.Hour) && !inTime
-}
+func (s subject) dataExpires() bool { return s.t.Expired > 0 || s.t.ExpiresWithin(24*time.Hour) }

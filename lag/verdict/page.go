@@ -1,7 +1,5 @@
 package verdict
 
-import "lag_exporter/lag"
-
 const (
 	// A recovery must be worth this long to end a page.
 	settleTime = 2
@@ -91,7 +89,7 @@ func (s *step) excuse() excuse {
 	switch {
 	case !s.Established && (!s.declared() || !s.SeenOnTime && s.Moves == 0):
 		return rhythmUnknown
-	case s.aboutToLoseRecords():
+	case s.topic.ExpiresWithin(min(s.age, longWay*s.window).duration()):
 		return noExcuse
 	case s.worksOnJob(), s.waitsForBatch():
 		return littleWaits
@@ -150,12 +148,4 @@ func (s *step) waitsForBatch() bool {
 	batch := batchFactor * s.UsualBacklog
 	return !s.declared() && written < s.UsualRate/burstFactor && batch > fewRecords && float32(s.backlog) <= batch &&
 		s.Wait <= s.limit()+batchGrace*s.window
-}
-
-// aboutToLoseRecords reports whether over half of the retention is used up, little
-// of it is left, and the reader will not catch up in time.
-func (s *step) aboutToLoseRecords() bool {
-	t := s.topic
-	inTime := t.CatchUp != lag.Unknown && t.CatchUp < t.Headroom
-	return t.Headroom != lag.Unknown && secondsOf(t.Headroom) < min(s.age, longWay*s.window) && !inTime
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // ClusterName returns the name under which Burrow's clients know a cluster.
-func ClusterName(name string) string { return cmp.Or(name, "default") }
+func ClusterName(name string) string { return cmp.Or(name, lag.UnnamedCluster) }
 
 // StatusOf returns the verdict on a group, with all its partitions or only those
 // that are not OK. A group whose total lag is not known is never OK but [Unknown].

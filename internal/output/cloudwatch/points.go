@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// unnamed is what the exporter's other outputs call a cluster without a name.
-	unnamed = "default"
 	// allPartitions stands for the partition of a total.
 	allPartitions = -1
 	maxName       = 1024
@@ -57,7 +55,7 @@ func (c *Config) points(snapshots []*lag.Snapshot) []point {
 	for _, s := range snapshots {
 		for i := range s.Groups {
 			if g := &s.Groups[i]; c.Groups.Keep(g.ID) {
-				r := reader{cmp.Or(s.Cluster, c.ClusterName, unnamed), g.Name}
+				r := reader{cmp.Or(s.Cluster, c.ClusterName, lag.UnnamedCluster), g.Name}
 				points = appendTopics(points, r, g.Topics, c.Partitions && !g.Settings.TotalsOnly)
 			}
 		}

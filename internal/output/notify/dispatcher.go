@@ -23,8 +23,7 @@ import (
 )
 
 const (
-	// longestInterval limits the time between two requests for snapshots. Statuses need
-	// regular collections, and those go on only for a while after each request.
+	// longestInterval limits the time between two looks at the groups, whatever the notifiers ask for.
 	longestInterval = 10 * time.Minute
 	// When the process stops, attempts begin for so long, and are broken off after so long.
 	// A peer or the next process sends what is left.
