@@ -29,10 +29,8 @@ func Cause(g *lag.Group, t *lag.Topic, now lag.Millis) lag.Cause {
 		return lag.NoConsumers
 	case worst.Conditions.Has(lag.Uncommitted):
 		return lag.NeverCommits
-	case s.queryStopped() && g.Query.InFlight():
-		return lag.BatchStuck
 	case s.queryStopped():
-		return lag.QueryNotRunning
+		return s.whyQueryRests()
 	case s.keepsRebalancing():
 		return lag.Rebalancing
 	case s.nobodyReads(worst):
@@ -59,6 +57,13 @@ func (s subject) queryStopped() bool {
 	}
 	still := s.now.Time().Sub(s.g.Query.CommittedAt)
 	return still > s.limit() || stopped(s.t.Status) && still > s.limit()/2
+}
+
+func (s subject) whyQueryRests() lag.Cause {
+	if s.g.Query.InFlight() {
+		return lag.BatchStuck
+	}
+	return lag.QueryNotRunning
 }
 
 // rebalances returns how many times members joined while the oldest record waited, up to some windows back.

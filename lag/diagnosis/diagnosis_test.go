@@ -53,6 +53,11 @@ func TestEachCauseIsNamedAndNoWrongOne(t *testing.T) {
 			s.Reader.Described, s.Reader.Members, s.Consume = false, nil, lagtest.All4(0)
 		}, nil, []lag.Cause{lag.StuckMember}, "app on 10.0.0.1"},
 		"one partition of a reader that assigns by hand": {true, func(s *lagtest.Shop) { s.Reader.Members, s.Consume[3] = nil, 0 }, nil, []lag.Cause{lag.StuckMember}, "in partition 3"},
+		"a job without members, between its runs": {false, func(s *lagtest.Shop) { s.Reader.Members = nil }, func(s *lagtest.Shop) {
+			if s.Consume = lagtest.All4(0); s.Now.Sub(lagtest.Epoch) < time.Minute {
+				s.Consume = lagtest.All4(120)
+			}
+		}, []lag.Cause{lag.NoConsumers}, "knows it only by its commits"},
 		"one partition of a query that runs": {false, func(*lagtest.Shop) {}, func(s *lagtest.Shop) {
 			s.Spark(8)
 			if s.Consume = lagtest.All4(120); s.Now.Sub(lagtest.Epoch) > time.Minute {
