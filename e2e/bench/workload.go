@@ -114,6 +114,7 @@ func (w *workload) produce(ctx context.Context, times func() []time.Time) error 
 			for partition := range int32(w.partitions) {
 				batch := testcluster.Records(topicName(topic), partition, times()...)
 				w.ends[topic][partition] += int64(len(batch))
+				w.lag += int64(len(batch) * w.groups * w.reads / w.topics) // each topic has equally many readers
 				records = append(records, batch...)
 			}
 		}
