@@ -239,7 +239,7 @@ func (s *site) checkOutage(b *browser) {
 	b.expect("#members .lag", `^-$`)
 
 	b.open(s.home + "group?id=query")
-	b.expect(".title .badge", `Unreadable$`)
+	b.expect(".title .badge", `^Unconfirmed \| Unreadable$`)
 	b.expect("main > .notice", "Log ends cannot be read now")
 	b.expect("#partitions tbody tr", `^Not judged orders 0 ≥10 .* 90 ≥100 Log end out of date`)
 

@@ -141,7 +141,7 @@ func newGroup(r *view.Row, withPartitions bool) Group {
 	pace := r.Pace()
 	g := Group{
 		Cluster: r.Cluster, Name: r.Name, Kind: r.Kind, State: r.State, Labels: r.Settings.Labels, Members: known(r.Members),
-		Standing: standing(r.Verdict.String(), r.Behind), Judgement: judgement(r.Group.Verdict, r.Limit, r.Usual, r.Expired),
+		Standing: standing(r.Verdict.String(), r.Behind), Judgement: judgement(r.Group.Verdict, r.Settings, r.Limit, r.Usual, r.Expired),
 		Produced: known(pace.Produced), Consumed: known(pace.Consumed), CatchUp: seconds(r.CatchUp()),
 		Findings: []Finding{}, Topics: make([]Topic, len(r.Topics)),
 	}
@@ -156,7 +156,7 @@ func newGroup(r *view.Row, withPartitions bool) Group {
 	}
 	for i := range r.Topics {
 		t := &r.Topics[i]
-		if g.Topics[i] = newTopic(t); withPartitions {
+		if g.Topics[i] = newTopic(t, r.Settings); withPartitions {
 			g.Topics[i].Partitions = newPartitions(r, t)
 		}
 		for j := range t.Partitions {
@@ -166,9 +166,9 @@ func newGroup(r *view.Row, withPartitions bool) Group {
 	return g
 }
 
-func newTopic(t *lag.Topic) Topic {
+func newTopic(t *lag.Topic, s *lag.Settings) Topic {
 	topic := Topic{
-		Name: t.Name, Standing: standing(view.Status(t.Status), view.InTopic(t)), Judgement: judgement(t.Verdict, t.Limit, t.Usual, t.Expired),
+		Name: t.Name, Standing: standing(view.Status(t.Status), view.InTopic(t)), Judgement: judgement(t.Verdict, s, t.Limit, t.Usual, t.Expired),
 		Conditions: names(t.Conditions), Headroom: seconds(t.Headroom), Incidents: make([]Incident, len(t.Incidents)),
 	}
 	for i, incident := range t.Incidents {
@@ -203,9 +203,9 @@ func standing(status string, b view.Behind) Standing {
 	return s
 }
 
-func judgement(v lag.Verdict, limit, usual time.Duration, expired int64) Judgement {
-	j := Judgement{Unconfirmed: v.Unconfirmed, Limit: seconds(limit), Usual: seconds(usual), Expired: expired}
-	if v.Urgency != lag.NoAction || !v.Unconfirmed {
+func judgement(v lag.Verdict, s *lag.Settings, limit, usual time.Duration, expired int64) Judgement {
+	j := Judgement{Unconfirmed: view.Unconfirmed(v, s), Limit: seconds(limit), Usual: seconds(usual), Expired: expired}
+	if v.Urgency != lag.NoAction || !j.Unconfirmed {
 		j.Urgency = &v.Urgency
 	}
 	return j

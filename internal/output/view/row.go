@@ -43,10 +43,23 @@ func VerdictOf(v lag.Verdict) Verdict {
 		return Warn
 	case v.Status == lag.OK:
 		return OK
-	case v.Doubt == lag.TopicGone || v.Doubt >= lag.Stale:
+	case partlyUnread(v):
 		return Unreadable
 	}
 	return Unjudged
+}
+
+func partlyUnread(v lag.Verdict) bool { return v.Doubt == lag.TopicGone || v.Doubt >= lag.Stale }
+
+// Unconfirmed reports whether v, of a group with these settings, may call for more than its urgency
+// says. While a log end cannot be read, the judge only holds the last urgency, which must not
+// reassure anybody. That goes even for a group that may raise nothing, since its lag is not known.
+func Unconfirmed(v lag.Verdict, s *lag.Settings) bool {
+	highest := lag.Page
+	if s.MaxUrgency != nil {
+		highest = max(*s.MaxUrgency, lag.Ticket)
+	}
+	return v.Unconfirmed || partlyUnread(v) && v.Urgency < highest
 }
 
 // Row is one group, with what is worked out once to show and sort it.
@@ -62,13 +75,14 @@ type Row struct {
 	Limit, Usual time.Duration
 	Expired      int64 // offsets deleted unread
 	Incomplete   bool  // its positions, or one of its log ends, could not be read
+	Unconfirmed  bool  // see [Unconfirmed]
 }
 
 // NewRow returns the row of g, a group of s.
 func NewRow(s *lag.Snapshot, g *lag.Group) *Row {
 	r := &Row{
 		Group: g, Cluster: s.Cluster, At: s.At, Verdict: VerdictOf(g.Verdict), Findings: diagnosis.Of(g, s.At),
-		Limit: lag.Unknown, Usual: lag.Unknown, Incomplete: g.Err != nil,
+		Limit: lag.Unknown, Usual: lag.Unknown, Incomplete: g.Err != nil, Unconfirmed: Unconfirmed(g.Verdict, g.Settings),
 	}
 	all := Behind{Lag: g.Lag(), TimeLag: lag.Unknown}
 	for i := range g.Topics {

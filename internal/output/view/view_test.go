@@ -46,6 +46,27 @@ func TestGroupWithoutLogEndsIsNotOK(t *testing.T) {
 	}
 }
 
+func TestUrgencyIsUnconfirmedWhileAPartCannotBeRead(t *testing.T) {
+	for _, test := range []struct {
+		doubt            lag.Doubt
+		urgency, ceiling lag.Urgency
+		want             bool
+	}{
+		{lag.NoDoubt, lag.NoAction, lag.Page, false},
+		{lag.Undecidable, lag.NoAction, lag.Page, false},
+		{lag.Stale, lag.NoAction, lag.Page, true},
+		{lag.TopicGone, lag.NoAction, lag.Page, true},
+		{lag.Unreadable, lag.NoAction, lag.NoAction, true},
+		{lag.Stale, lag.Ticket, lag.Page, true},
+		{lag.Stale, lag.Ticket, lag.Ticket, false},
+		{lag.Stale, lag.Page, lag.Page, false},
+	} {
+		if got := Unconfirmed(lag.Verdict{Doubt: test.doubt, Urgency: test.urgency}, &lag.Settings{MaxUrgency: &test.ceiling}); got != test.want {
+			t.Errorf("%+v: got %t", test, got)
+		}
+	}
+}
+
 func TestPaceIsSummedOverTopicsAndUnknownAtFirstSight(t *testing.T) {
 	s := viewtest.Shop().After(0)
 	if pace := NewRow(s, s.Group("slow")).Pace(); pace != (Pace{lag.Unknown, lag.Unknown, 0}) {

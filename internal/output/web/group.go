@@ -43,8 +43,9 @@ type incidentRow struct {
 
 type topicRow struct {
 	*lag.Topic
-	Behind view.Behind
-	Link   string
+	Behind      view.Behind
+	Unconfirmed bool
+	Link        string
 }
 
 type memberRow struct {
@@ -106,7 +107,7 @@ func worse(a, b lag.Status) int { return cmp.Compare(max(b, lag.OK), max(a, lag.
 func (g *group) addTopics(query url.Values) {
 	for i := range g.Row.Topics {
 		t := &g.Row.Topics[i]
-		g.Topics = append(g.Topics, topicRow{Topic: t, Behind: view.InTopic(t)})
+		g.Topics = append(g.Topics, topicRow{Topic: t, Behind: view.InTopic(t), Unconfirmed: view.Unconfirmed(t.Verdict, g.Row.Settings)})
 		g.Conditions = g.Conditions || t.Conditions != 0 || t.Expired > 0
 		g.Stale = g.Stale || t.Conditions.Has(lag.StaleEnd)
 		if t.Headroom != lag.Unknown && (g.Headroom == lag.Unknown || t.Headroom < g.Headroom) {

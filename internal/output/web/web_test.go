@@ -145,6 +145,33 @@ func TestPagesShowVerdictFiguresAndIncidents(t *testing.T) {
 	}
 }
 
+func TestNothingSaysNoActionWithoutLogEnds(t *testing.T) {
+	c := &viewtest.Cluster{Groups: []viewtest.Group{
+		{ID: "blind", Partitions: 1, Members: 1, Consumes: viewtest.Produced}, {ID: "other", Partitions: 1, Members: 1, Consumes: viewtest.Produced},
+	}}
+	c.After(20 * time.Minute)
+	c.Groups[0].NoEnds = true
+	for _, d := range []time.Duration{0, 10 * time.Minute} { // while the last end stands in, and after
+		snapshot := c.After(d)
+		g := snapshot.Group("blind")
+		g.Topics = append(g.Topics, snapshot.Group("other").Topics...)
+		s := newSite(snapshot)
+		for link, want := range map[string]string{
+			"?urgency=unconfirmed": "Unconfirmed Unreadable blind",
+			"?urgency=none":        "leaves out 1 group that cannot be read",
+			"group?id=blind":       `blind Unconfirmed Unreadable .* cannot read all of the group.* Unconfirmed Not judged topic-0 .* No action OK topic-1`,
+		} {
+			if text := s.text(link); !regexp.MustCompile(want).MatchString(text) {
+				t.Errorf("after %s, %s: no %q in %s", d, link, want, text)
+			}
+		}
+		// The group and its first topic, but not its second.
+		if body := s.get("api/v1/groups?group=blind").Body.String(); strings.Count(body, `"urgency":null,"urgency_is_unconfirmed":true`) != 2 {
+			t.Errorf("after %s: %s", d, body)
+		}
+	}
+}
+
 func TestChartsHaveRoundAxesGapsAndAllTopics(t *testing.T) {
 	c := &viewtest.Cluster{Groups: []viewtest.Group{{ID: "g", Partitions: 1}}}
 	if got := newSite(c.After(0)).all("group?id=g", `(<figure)`); len(got) > 0 {
