@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -107,6 +108,43 @@ func TestDescribeReadsEachClusterOfAFile(t *testing.T) {
 	if got, code := described(t, "--config.file="+file, "--critical=100", "--cluster=east"); code != 0 {
 		t.Errorf("one: exit %d:\n%s", code, got)
 	}
+}
+
+func TestDescribeShowsOnlyTheChosenCluster(t *testing.T) {
+	east, _ := billingCluster(t)
+	west := testcluster.New(t, testcluster.Config{})
+	west.CreateTopic("orders", 1) // one partition fewer than the query reads
+	west.Produce("orders", 0, 10)
+	west.Commit("billing", "orders", testcluster.Offsets{0: 3})
+	lake := strings.TrimPrefix(lakeFlag(t, 20*time.Minute), "--spark.checkpoint=")
+	file := "--config.file=" + testauth.File(t, fmt.Sprintf(`clusters:
+  - {name: east, servers: %q, checkpoints: [%[3]q]}
+  - {name: west, servers: %[2]q, checkpoints: [%[3]q]}
+  - {name: north, servers: "127.0.0.1:1"}`, east.Addrs()[0], west.Addrs()[0], lake))
+	p := startProgram(t, nil, file)
+	rows := regexp.MustCompile(`(east|west) (billing|lake) \S+ \S+ \S+|(billing|lake) on \w+|cluster north|named "south"`)
+	for _, source := range []string{file, "--exporter=" + p.url} {
+		for _, test := range []struct {
+			args string
+			code int
+			want string
+		}{
+			{"--cluster=east", 0, `^east billing Empty 0 60, east lake \S+ - \d+$`},
+			{"--cluster=west", 0, `^west billing Empty 0 7$`},
+			{"--cluster=west --group=billing --critical=10", 0, `^billing on west$`},
+			{"--cluster=east --group=billing --critical=10", 2, `^billing on east, billing on east$`},
+			{"--cluster=west --group=lake", 3, `^$`},
+			{"--cluster=north", 3, `^cluster north$`},
+			{"--cluster=south", 3, `^named "south"$`},
+		} {
+			got, code := described(t, append(strings.Fields(test.args), source)...)
+			shown := strings.Join(slices.Sorted(slices.Values(rows.FindAllString(got, -1))), ", ")
+			if code != test.code || !regexp.MustCompile(test.want).MatchString(shown) {
+				t.Errorf("%s %s: exit %d, showing %q:\n%s", source, test.args, code, shown, got)
+			}
+		}
+	}
+	p.terminate()
 }
 
 func TestDescribeReadsAnExporterThroughTLSAndAPassword(t *testing.T) {
