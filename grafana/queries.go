@@ -66,9 +66,11 @@ func slope(labels, selector string) string {
 func howMany(query, comparison string) string { return fmt.Sprintf("sum(%s %s)", query, comparison) }
 
 // worst keeps the ten series with the highest peak in the time range. A plain
-// topk would choose anew at each step.
+// topk would choose anew at each step. They are chosen before replicas are merged,
+// because merging all series at each step takes several times as long.
 func worst(labels, selector string) string {
-	return fmt.Sprintf("%s and topk(10, %s)", maxBy(labels, selector), maxBy(labels, "max_over_time("+selector+"[$__range] @ end())"))
+	peaks := maxBy(labels, "max_over_time("+selector+"[$__range] @ end())")
+	return maxBy(labels, fmt.Sprintf("%s and on (%s) topk(10, %s)", selector, labels, peaks))
 }
 
 // ofReadTopics keeps the topics that have a series in readers.
