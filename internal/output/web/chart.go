@@ -20,6 +20,7 @@ import (
 const (
 	sparkPoints, chartPoints = 30, 180
 	shortestChart            = 2 * time.Second
+	periodsPerWindow         = 10 // in the newest part of a trend
 )
 
 // ranges is how far back the charts can be made to reach.
@@ -84,6 +85,10 @@ func newCharts(r *view.Row, topics []lag.Topic, query url.Values) *charts {
 		return nil
 	}
 	c := courseOf(topics, from, r.At, chartPoints)
+	// The newest period may be too short to hold a commit, which would look as if reading had just stopped.
+	newest := int(math.Ceil(chartPoints * float64(r.Settings.Window/periodsPerWindow) / float64(span)))
+	c.consumed.levelEnd(newest)
+	c.produced.levelEnd(newest)
 	all := &charts{Ranges: tabs{Name: "The last"}, Times: timeTicks(from.Time(), span), Gaps: gaps(c.gap), Readouts: readouts(c, from, span)}
 	all.Partial = slices.ContainsFunc(topics, func(t lag.Topic) bool {
 		return t.Conditions.Has(lag.UncountedRecords) || t.Trend.Start() == 0 && t.Conditions.Has(lag.UnknownEnd|lag.MissingTopic|lag.StaleEnd)

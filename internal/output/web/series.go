@@ -64,6 +64,17 @@ func courseOf(topics []lag.Topic, from, to lag.Millis, n int) course {
 	return c
 }
 
+// levelEnd gives the last n values their mean, unless one of them is missing.
+func (s series) levelEnd(n int) {
+	end, sum := s[max(len(s)-n, 0):], 0.0
+	for _, v := range end {
+		sum += v
+	}
+	for i := 0; i < len(end) && !math.IsNaN(sum); i++ {
+		end[i] = sum / float64(len(end))
+	}
+}
+
 func highest(all ...series) (top float64) {
 	for _, s := range all {
 		for _, v := range s {

@@ -16,6 +16,7 @@ import (
 
 	"lag_exporter/internal/output/view/viewtest"
 	"lag_exporter/lag"
+	"lag_exporter/lag/trend"
 )
 
 type site struct{ *http.ServeMux }
@@ -206,6 +207,16 @@ func TestChartsHaveRoundAxesGapsAndAllTopics(t *testing.T) {
 	}
 	if got := s.all("group?id=g&range=1h", `<rect x="([\d.]+%" width="[\d.]+)`); len(got) != 3 || got[0] != `33.33%" width="8.33` {
 		t.Errorf("gaps: %q", got)
+	}
+}
+
+func TestAMomentWithoutACommitDoesNotEndTheRateAtZero(t *testing.T) {
+	snapshot := viewtest.Shop().After(5 * time.Minute)
+	snapshot.At = snapshot.At.Add(5 * time.Second)
+	snapshot.Group("healthy").Topics[0].Trend.Add(trend.Measurement{At: snapshot.At, Lag: 100, Produced: 100}, time.Second, time.Minute)
+	readouts := newSite(snapshot).all("group?id=healthy", `data-readouts="([^"]*)`)[0]
+	if !strings.HasSuffix(readouts, `"20/s produced, 17/s consumed"]}]`) {
+		t.Errorf("the readouts end in %s", readouts[len(readouts)-80:])
 	}
 }
 
