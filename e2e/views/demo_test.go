@@ -21,12 +21,27 @@ func checkDemo(b *browser, demo *rig.Exporter) {
 	}
 }
 
+// checkFiguresShareALine looks at a list with large and small numbers, with and without a cause.
+func checkFiguresShareALine(b *browser, demo *rig.Exporter) {
+	b.open("http://" + demo.Addr)
+	const apart = `[...document.querySelectorAll(".groups .lag")].filter(e => e.offsetTop != e.nextElementSibling.offsetTop).map(e => e.parentNode.dataset.key)`
+	if got := eval[[]string](b, apart); len(got) > 0 {
+		b.t.Errorf("lag and time lag are on different lines in %q", got)
+	}
+}
+
 func checkCharts(b *browser, demo *rig.Exporter, pointer string) {
 	const clock = `\d\d:\d\d:\d\d`
 	b.open("http://" + demo.Addr + "/group?id=email-sender")
 	b.expect("#incidents tbody tr", `^Page [\d-]+ `+clock+` .* so far No consumers notifications$`)
 	b.expect("figure:first-child figcaption", "^Time lag Limit")
 	b.expect("figure:first-child text", `^\d\d:\d\d(:\d\d)? \| \d\d:\d\d`)
+
+	const crowded = `[...document.querySelectorAll("figure:last-child text")].map(e => e.getBoundingClientRect()).filter(r => r.width)
+		.some((r, i, all) => i > 0 && r.left < all[i-1].right + 3)`
+	if eval[bool](b, crowded) {
+		b.t.Errorf("the times run together: %s", b.text("figure:last-child text"))
+	}
 
 	b.point(pointer, ".plot", 0.02)
 	b.expect("output", `^`+clock+` · \ds \| `+clock+` · \d+ \| `)

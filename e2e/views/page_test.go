@@ -73,6 +73,7 @@ func TestPageInChromium(t *testing.T) {
 	}
 	t.Run("the demo shows each verdict", func(t *testing.T) { checkDemo(on(t, screens[0]), demo) })
 	for _, s := range screens {
+		t.Run(s.name+"/figures share a line", func(t *testing.T) { checkFiguresShareALine(on(t, s), demo) })
 		t.Run(s.name+"/charts tell when lag began", func(t *testing.T) { checkCharts(on(t, s), demo, s.pointer) })
 	}
 	t.Run("dark mode", func(t *testing.T) { checkDarkMode(t, on(t, screens[0])) })
