@@ -15,7 +15,9 @@ func (g *groupState) measure(out *Group, now Millis) {
 	}
 	if g.err != nil {
 		for i := range g.topics {
-			g.topics[i].trend.Miss()
+			t := &g.topics[i]
+			t.trend.Miss()
+			out.Past = append(out.Past, Past{Topic: t.name, Trend: t.trend, Limit: Unknown})
 		}
 		return
 	}

@@ -65,9 +65,18 @@ type Group struct {
 	Rebalances  []Millis // the latest in which members joined, oldest first
 
 	Topics []Topic // by Name
+	Past   []Past  // by Topic; only with Err, in place of Topics
 
 	Verdict         // its Status is OK, Warn, Error or Unjudged
 	HadMembers bool // it has been seen with a member
+}
+
+// Past is what is remembered of a group in one topic. The fields are those of [Topic].
+type Past struct {
+	Topic     string
+	Trend     trend.Trend
+	Limit     time.Duration
+	Incidents []Incident
 }
 
 // Lag returns the group's total lag, or Unknown if that lacks a part.

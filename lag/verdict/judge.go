@@ -68,6 +68,7 @@ func (r *reader) judge(g *lag.Group, now lag.Millis) {
 	ceiling := maxUrgency(g)
 	if g.Err != nil {
 		g.Verdict = capped(lag.Verdict{Doubt: lag.Unreadable, Unconfirmed: true}, ceiling)
+		r.recall(g)
 		return
 	}
 	r.alignTopics(g.Topics)
@@ -89,6 +90,21 @@ func (r *reader) judge(g *lag.Group, now lag.Millis) {
 	g.Verdict = capped(g.Verdict, ceiling)
 	if isRetired(g, now) {
 		g.State, g.Topics, g.Verdict = lag.QueryRetired, nil, lag.Verdict{}
+	}
+}
+
+// recall adds limits and incidents to the past of a group that cannot be read. After a
+// restart, only the records know its topics.
+func (r *reader) recall(g *lag.Group) {
+	for i := range r.Topics {
+		s := step{record: &r.Topics[i], group: g, window: secondsOf(g.Settings.Window)}
+		at, ok := slices.BinarySearchFunc(g.Past, s.Topic, func(p lag.Past, name string) int { return strings.Compare(p.Topic, name) })
+		if !ok {
+			g.Past = slices.Insert(g.Past, at, lag.Past{Topic: s.Topic, Limit: lag.Unknown})
+		}
+		if g.Past[at].Incidents = s.Incidents; s.Established || s.declared() {
+			g.Past[at].Limit = s.limit().duration()
+		}
 	}
 }
 

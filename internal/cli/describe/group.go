@@ -38,9 +38,9 @@ func (p *printer) group(g *report.Group, now time.Time) {
 		p.gap()
 		p.table(incidentColumns, incidents)
 	}
-	if len(g.Topics) > 0 {
+	if partitions := partitionCells(g); len(partitions) > 0 {
 		p.gap()
-		p.table(partitionColumns, partitionCells(g))
+		p.table(partitionColumns, partitions)
 	}
 }
 

@@ -163,21 +163,31 @@ func newGroup(r *view.Row, withPartitions bool) Group {
 			g.KnownLag += max(t.Partitions[j].Lag, 0)
 		}
 	}
+	for _, past := range r.Past {
+		g.Topics = append(g.Topics, Topic{
+			Name: past.Topic, Judgement: judgement(r.Group.Verdict, r.Settings, past.Limit, lag.Unknown, 0),
+			Conditions: []string{}, Incidents: newIncidents(past.Incidents),
+		})
+	}
 	return g
 }
 
 func newTopic(t *lag.Topic, s *lag.Settings) Topic {
-	topic := Topic{
+	return Topic{
 		Name: t.Name, Standing: standing(view.Status(t.Status), view.InTopic(t)), Judgement: judgement(t.Verdict, s, t.Limit, t.Usual, t.Expired),
-		Conditions: names(t.Conditions), Headroom: seconds(t.Headroom), Incidents: make([]Incident, len(t.Incidents)),
+		Conditions: names(t.Conditions), Headroom: seconds(t.Headroom), Incidents: newIncidents(t.Incidents),
 	}
-	for i, incident := range t.Incidents {
-		topic.Incidents[i] = Incident{Start: incident.Start.Time().UTC(), Urgency: incident.Urgency, Cause: incident.Cause}
+}
+
+func newIncidents(all []lag.Incident) []Incident {
+	incidents := make([]Incident, len(all))
+	for i, incident := range all {
+		incidents[i] = Incident{Start: incident.Start.Time().UTC(), Urgency: incident.Urgency, Cause: incident.Cause}
 		if incident.End != 0 {
-			topic.Incidents[i].End = incident.End.Time().UTC()
+			incidents[i].End = incident.End.Time().UTC()
 		}
 	}
-	return topic
+	return incidents
 }
 
 func newPartitions(r *view.Row, t *lag.Topic) []Partition {

@@ -99,6 +99,16 @@ func NewRow(s *lag.Snapshot, g *lag.Group) *Row {
 	return r
 }
 
+// Pasts returns what is remembered of each topic, whether or not the group can be read now.
+func (r *Row) Pasts() []lag.Past {
+	pasts := slices.Clone(r.Past)
+	for i := range r.Topics {
+		t := &r.Topics[i]
+		pasts = append(pasts, lag.Past{Topic: t.Name, Trend: t.Trend, Limit: t.Limit, Incidents: t.Incidents})
+	}
+	return pasts
+}
+
 // Fine reports whether there is nothing to say about the group.
 func (r *Row) Fine() bool { return r.Verdict == OK && len(r.Findings) == 0 }
 

@@ -33,7 +33,6 @@ type charts struct {
 	Times    []timeTick
 	Gaps     []gap
 	Readouts string // JSON: for each point, its time and what each chart says of it
-	Partial  bool   // some partitions cannot be measured, and are left out
 }
 
 type chart struct {
@@ -57,7 +56,7 @@ type readout struct {
 }
 
 // since returns the start of the topics' trends, but no more than reach before now.
-func since(topics []lag.Topic, now lag.Millis, reach time.Duration) lag.Millis {
+func since(topics []lag.Past, now lag.Millis, reach time.Duration) lag.Millis {
 	start := now
 	for i := range topics {
 		start = min(start, cmp.Or(topics[i].Trend.Start(), now))
@@ -68,16 +67,17 @@ func since(topics []lag.Topic, now lag.Millis, reach time.Duration) lag.Millis {
 // sparkline draws the group's time lag over three windows, on a scale that holds its limit.
 // It is empty without history.
 func sparkline(r *view.Row) string {
-	from := since(r.Topics, r.At, 3*r.Settings.Window)
+	topics := r.Pasts()
+	from := since(topics, r.At, 3*r.Settings.Window)
 	if r.At.Sub(from) < shortestChart {
 		return ""
 	}
-	c := courseOf(r.Topics, from, r.At, sparkPoints)
+	c := courseOf(topics, from, r.At, sparkPoints)
 	return c.timeLag.path(max(highest(c.timeLag, c.limit), r.Settings.Window.Seconds()))
 }
 
 // newCharts returns nil without history.
-func newCharts(r *view.Row, topics []lag.Topic, query url.Values) *charts {
+func newCharts(r *view.Row, topics []lag.Past, query url.Values) *charts {
 	reach := chosenRange(r, query)
 	from := since(topics, r.At, reach)
 	span := r.At.Sub(from)
@@ -90,9 +90,6 @@ func newCharts(r *view.Row, topics []lag.Topic, query url.Values) *charts {
 	c.consumed.levelEnd(newest)
 	c.produced.levelEnd(newest)
 	all := &charts{Ranges: tabs{Name: "The last"}, Times: timeTicks(from.Time(), span), Gaps: gaps(c.gap), Readouts: readouts(c, from, span)}
-	all.Partial = slices.ContainsFunc(topics, func(t lag.Topic) bool {
-		return t.Conditions.Has(lag.UncountedRecords) || t.Trend.Start() == 0 && t.Conditions.Has(lag.UnknownEnd|lag.MissingTopic|lag.StaleEnd)
-	})
 	for _, d := range ranges {
 		name := words.Brief(d)
 		all.Ranges.Tabs = append(all.Ranges.Tabs, tab{badge{Label: name}, linkWith("group", query, "range", name) + "#charts", lag.Unknown, d == reach})

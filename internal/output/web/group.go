@@ -26,6 +26,7 @@ type group struct {
 	Headroom         time.Duration
 	InFlight         int64
 	Charts           *charts
+	Partial          bool // some partitions cannot be measured, and Charts leaves them out
 	Incidents        []incidentRow
 	Topics           []topicRow
 	Members          []memberRow
@@ -90,7 +91,10 @@ func newGroup(f frame, back string, query url.Values, r *view.Row) *group {
 	g.Findings = r.Findings[:min(len(r.Findings), mostFindings)]
 	g.MoreFindings = len(r.Findings) - len(g.Findings)
 	chosen := slices.DeleteFunc(slices.Clone(r.Topics), func(t lag.Topic) bool { return g.Topic != "" && g.Topic != t.Name })
-	g.Charts = newCharts(r, chosen, query)
+	g.Charts = newCharts(r, slices.DeleteFunc(r.Pasts(), func(p lag.Past) bool { return g.Topic != "" && g.Topic != p.Topic }), query)
+	g.Partial = slices.ContainsFunc(chosen, func(t lag.Topic) bool {
+		return t.Conditions.Has(lag.UncountedRecords) || t.Trend.Start() == 0 && t.Conditions.Has(lag.UnknownEnd|lag.MissingTopic|lag.StaleEnd)
+	})
 	g.addTopics(query)
 	g.addIncidents()
 	g.addMembers()
@@ -127,11 +131,10 @@ func (g *group) addTopics(query url.Values) {
 }
 
 func (g *group) addIncidents() {
-	for i := range g.Row.Topics {
-		t := &g.Row.Topics[i]
+	for _, t := range g.Row.Pasts() {
 		for _, incident := range t.Incidents {
 			lasted := cmp.Or(incident.End, g.Row.At).Sub(incident.Start)
-			g.Incidents = append(g.Incidents, incidentRow{incident, t.Name, sentence(view.Words(string(incident.Cause))), lasted})
+			g.Incidents = append(g.Incidents, incidentRow{incident, t.Topic, sentence(view.Words(string(incident.Cause))), lasted})
 		}
 	}
 	slices.SortStableFunc(g.Incidents, func(a, b incidentRow) int { return cmp.Compare(b.Start, a.Start) })

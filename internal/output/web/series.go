@@ -20,7 +20,7 @@ type course struct {
 }
 
 // courseOf divides the time between from and to into n stretches. A topic counts from when it was first seen.
-func courseOf(topics []lag.Topic, from, to lag.Millis, n int) course {
+func courseOf(topics []lag.Past, from, to lag.Millis, n int) course {
 	none := func() series {
 		s := make(series, n)
 		for i := range s {
@@ -32,7 +32,7 @@ func courseOf(topics []lag.Topic, from, to lag.Millis, n int) course {
 	sums := make([]struct {
 		lag, consumed, produced, timeLag float64
 		atLeast                          bool
-		slowest                          *lag.Topic
+		slowest                          *lag.Past
 	}, n)
 	for j := range topics {
 		t := &topics[j]

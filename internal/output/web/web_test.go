@@ -220,6 +220,22 @@ func TestAMomentWithoutACommitDoesNotEndTheRateAtZero(t *testing.T) {
 	}
 }
 
+func TestAnUnreadableGroupKeepsItsChartsAndIncidents(t *testing.T) {
+	shop := viewtest.Shop()
+	shop.After(10 * time.Minute)
+	shop.Groups[0].Consumes = 0
+	shop.After(10 * time.Minute)
+	shop.Groups[0].Err = errors.New("no coordinator")
+	s := newSite(shop.After(5 * time.Minute))
+	const want = `Unconfirmed Unreadable .* Time lag - Limit - Lag - .* History .* Time lag Limit .*Not measured .* Recent incidents .* Page [^a-z]* .* so far`
+	if text := s.text("group?id=healthy"); !regexp.MustCompile(want).MatchString(text) {
+		t.Errorf("no %q in %s", want, text)
+	}
+	if body := s.get("api/v1/groups?group=healthy").Body.String(); !strings.Contains(body, `"incidents":[{`) || strings.Contains(body, `"lag":0`) {
+		t.Error(body)
+	}
+}
+
 func TestLinksKeepTheFilter(t *testing.T) {
 	s := newSite(viewtest.Shop().After(20 * time.Minute))
 	const list = "./?label=team%3Dsales&q=topic&urgency=ticket"
