@@ -225,6 +225,22 @@ func TestUnreadableGroupHasNoLagAndKeepsItsHistory(t *testing.T) {
 	lagtest.AssertAge(t, w.Partition().TimeLag, 10*time.Minute, time.Second, 0)
 }
 
+func TestGroupThatIsUnreadableSinceARestartShowsItsIncidents(t *testing.T) {
+	before := lagtest.NewWorld(lag.Settings{Patience: time.Minute})
+	before.Commit("g", 0)
+	for range 10 {
+		before.Collect()
+		before.Produce(1)
+		before.Pass(time.Minute)
+	}
+	w := lagtest.NewWorld(lag.Settings{Patience: time.Minute})
+	w.Now, w.Reader("g").Err = before.Now, errors.New("no coordinator")
+	w.Judge.Restore(before.Judge.Memory())
+	if past := w.Collect().Groups[0].Past; len(past) != 1 || past[0].Limit != time.Minute || len(past[0].Incidents) != 1 {
+		t.Errorf("got %+v", past)
+	}
+}
+
 func TestHistoryOfAnOldIncarnationIsDropped(t *testing.T) {
 	for name, replace := range map[string]func(*lagtest.World){
 		"a new topic id":  func(w *lagtest.World) { w.ID = 2 },

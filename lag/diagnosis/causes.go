@@ -93,7 +93,7 @@ func (s subject) nobodyReads(worst *lag.Partition) bool {
 	if g.Members == 0 && g.HadMembers {
 		return !othersMove || !s.any(func(p *lag.Partition) bool { return seenToMove(p) && s.now.Sub(p.MovedAt) < g.Settings.Window/5 })
 	}
-	return !othersMove && (worst.Status == lag.Stop || !seenToMove(worst))
+	return !othersMove && (worst.Status == lag.Stop || !seenToMove(worst) || s.now.Sub(worst.MovedAt) > s.recently())
 }
 
 // stuck returns a test for a partition that does not move although the reader is alive.

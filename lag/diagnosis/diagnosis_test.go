@@ -53,11 +53,6 @@ func TestEachCauseIsNamedAndNoWrongOne(t *testing.T) {
 			s.Reader.Described, s.Reader.Members, s.Consume = false, nil, lagtest.All4(0)
 		}, nil, []lag.Cause{lag.StuckMember}, "app on 10.0.0.1"},
 		"one partition of a reader that assigns by hand": {true, func(s *lagtest.Shop) { s.Reader.Members, s.Consume[3] = nil, 0 }, nil, []lag.Cause{lag.StuckMember}, "in partition 3"},
-		"a job without members, between its runs": {false, func(s *lagtest.Shop) { s.Reader.Members = nil }, func(s *lagtest.Shop) {
-			if s.Consume = lagtest.All4(0); s.Now.Sub(lagtest.Epoch) < time.Minute {
-				s.Consume = lagtest.All4(120)
-			}
-		}, []lag.Cause{lag.NoConsumers}, "knows it only by its commits"},
 		"one partition of a query that runs": {false, func(*lagtest.Shop) {}, func(s *lagtest.Shop) {
 			s.Spark(8)
 			if s.Consume = lagtest.All4(120); s.Now.Sub(lagtest.Epoch) > time.Minute {
@@ -194,5 +189,24 @@ func TestShareLagThatIsNotReportedIsNotBlamedOnTheLog(t *testing.T) {
 	findings := diagnosis.Of(lagtest.ObserveOnce(reader, lag.Log{Topic: "t", Partitions: []lag.OffsetRange{{End: 10, At: lagtest.Epoch}}}), lagtest.Epoch)
 	if len(findings) != 1 || !strings.Contains(findings[0].Next, "Kafka 4.2") {
 		t.Errorf("got %+v", findings)
+	}
+}
+
+func TestJobWithoutMembersHasNoConsumersBetweenItsRuns(t *testing.T) {
+	s := lagtest.NewShop()
+	s.Reader.Members = nil
+	named := 0
+	for s.Now.Sub(lagtest.Epoch) < 2*time.Hour {
+		if s.Consume = lagtest.All4(0); s.Now.Sub(lagtest.Epoch)%time.Hour == 0 {
+			s.Consume = lagtest.All4(1_000_000)
+		}
+		for _, f := range step(s) {
+			if named++; f.Cause != lag.NoConsumers {
+				t.Fatalf("after %v: %+v", s.Now.Sub(lagtest.Epoch), f)
+			}
+		}
+	}
+	if named == 0 {
+		t.Error("no cause was named")
 	}
 }

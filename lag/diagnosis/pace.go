@@ -38,11 +38,8 @@ func (s subject) byRates() lag.Cause {
 	switch {
 	case s.t.History.Span() < shortestSample || all.consumed == 0:
 		return lag.NotEnoughHistory
-	// A reader that has lately read nothing is not short of capacity.
-	case now.consumed == 0 && s.g.Query != nil:
+	case now.consumed == 0 && s.g.Query != nil: // it is not short of capacity
 		return s.whyQueryRests()
-	case now.consumed == 0 && s.g.Members == 0:
-		return lag.NoConsumers
 	case now.consumed > 1.1*now.produced && (all.consumed > 1.1*all.produced || now.consumed > 1.3*now.produced):
 		return lag.CatchingUp
 	case s.hotPartition(now) != nil:
