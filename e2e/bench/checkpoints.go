@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	checkpoints  = 500
 	changeEvery  = 10  // every tenth checkpoint commits a batch between scrapes
 	lastBatch    = 100 // at the start; Spark keeps that many before it
 	parallelJobs = 16  // written at a time
@@ -80,7 +79,7 @@ func (s checkpointStore) commit(job, batch, partitions int) {
 	s.put(fmt.Sprintf("jobs/%s/commits/%d", jobName(job), batch), "")
 }
 
-func (s checkpointStore) fill(partitions int) {
+func (s checkpointStore) fill(checkpoints, partitions int) {
 	var all errgroup.Group
 	all.SetLimit(parallelJobs)
 	for job := range checkpoints {
@@ -102,9 +101,9 @@ func (s checkpointStore) fill(partitions int) {
 // timeCheckpoints measures scrapes of an exporter that reads many checkpoints.
 func (o *options) timeCheckpoints(t *testing.T, c *cluster) {
 	store := startStore(t, c.store)
-	store.fill(c.partitions)
+	store.fill(o.checkpoints, c.partitions)
 	for _, end := range c.ends[0] {
-		c.lag += checkpoints * end
+		c.lag += int64(o.checkpoints) * end
 	}
 	ours := startOurs(t, c, slices.Concat(store.flags, []string{"--state.dir=" + t.TempDir()}, o.exporterFlags))
 	ours.process.Until(t, func() error {
@@ -119,7 +118,7 @@ func (o *options) timeCheckpoints(t *testing.T, c *cluster) {
 	before, _ := storeRequests.sum(ours.scrape(t, c, gzipText, 1).text)
 	after := before
 	for round := 1; round <= o.scrapes; round++ {
-		for job := 0; job < checkpoints; job += changeEvery {
+		for job := 0; job < o.checkpoints; job += changeEvery {
 			if c.lag -= int64(c.partitions); store.holds(job) {
 				store.commit(job, lastBatch+round, c.partitions)
 			}
@@ -132,6 +131,6 @@ func (o *options) timeCheckpoints(t *testing.T, c *cluster) {
 		walls, cpus = append(walls, s.wall), append(cpus, cpuTime(t, ours.process)-cpu)
 		after, _ = storeRequests.sum(s.text)
 	}
-	fmt.Printf("median %s ms (%s-%s), %s ms of CPU, peak %.1f MiB, %.0f requests a scrape\n", ms(median(walls)), ms(slices.Min(walls)), ms(slices.Max(walls)),
-		ms(median(cpus)), peakMiB(t, ours.process), (after-before)/float64(o.scrapes))
+	fmt.Printf("%d checkpoints: median %s ms (%s-%s), %s ms of CPU, peak %.1f MiB, %.0f requests a scrape\n", o.checkpoints,
+		ms(median(walls)), ms(slices.Min(walls)), ms(slices.Max(walls)), ms(median(cpus)), peakMiB(t, ours.process), (after-before)/float64(o.scrapes))
 }

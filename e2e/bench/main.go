@@ -21,8 +21,8 @@ import (
 )
 
 type options struct {
-	scrapes, history                int
 	gap                             time.Duration // between the scrapes that wait for time lag
+	scrapes, history, checkpoints   int
 	burst, formats, pages, describe bool
 	kminion, kafkaExporter, burrow  string   // paths of binaries
 	exporterFlags                   []string // on top of the addresses
@@ -40,6 +40,7 @@ func main() {
 	flags.IntVar(&o.scrapes, "scrapes", 11, "how often each figure is measured")
 	flags.IntVar(&o.history, "history", 60, "collections, a second or more apart, that fill the histories of the live shape")
 	flags.DurationVar(&o.gap, "gap", 0, "the time from one scrape to the next, until time lag is complete")
+	flags.IntVar(&o.checkpoints, "checkpoints", 500, "Spark checkpoints in the shapes that have a store")
 	flags.BoolVar(&o.burst, "burst", false, "also measure 8 scrapes at once")
 	flags.BoolVar(&o.formats, "formats", false, "also measure uncompressed, OpenMetrics and protobuf scrapes")
 	flags.BoolVar(&o.pages, "pages", false, "also measure the web page and one group's /lag")

@@ -21,9 +21,13 @@ import (
 
 const storeRoundTrip = 20 * time.Millisecond
 
-var jobPattern = regexp.MustCompile(`job-[0-9]{3}`)
+var (
+	jobPattern = regexp.MustCompile(`job-[0-9]{5}`)
+	// pageToken may name a job, though its listing is of them all.
+	pageToken = regexp.MustCompile(`(marker|pageToken|continuation-token)=[^&]*`)
+)
 
-func jobName(job int) string { return fmt.Sprintf("job-%03d", job) }
+func jobName(job int) string { return fmt.Sprintf("job-%05d", job) }
 
 // modelOf returns the job that a replay shows in place of another: job 0 changes, and job 1 does not.
 func modelOf(job int) int { return min(job%changeEvery, 1) }
@@ -84,7 +88,7 @@ func (r *replay) answer(uri string) ([]byte, error) {
 
 // jobIn returns the name of the job that a request is about, and of its model.
 func jobIn(uri string) (name, model string) {
-	name = jobPattern.FindString(uri)
+	name = jobPattern.FindString(pageToken.ReplaceAllString(uri, ""))
 	job, err := strconv.Atoi(strings.TrimPrefix(name, "job-"))
 	if err != nil {
 		return "", ""

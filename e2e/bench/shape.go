@@ -47,7 +47,7 @@ func checkpointsOn(store string) shape {
 
 func (s shape) String() string {
 	if s.store != "" {
-		return fmt.Sprintf("%s: %d Spark checkpoints of %d partitions in that store", s.name, checkpoints, s.partitions)
+		return fmt.Sprintf("%s: Spark checkpoints of %d partitions in that store", s.name, s.partitions)
 	}
 	text := fmt.Sprintf("%s: %d positions (%d groups, %d topics x %d partitions)",
 		s.name, s.positions(), s.groups, s.topics, s.partitions)
