@@ -29,12 +29,13 @@ var soakCollections = flag.Int("soak", 300, "collections in the soak test")
 // churn makes groups, topics, members, checkpoints and faults come and go.
 type churn struct {
 	*testcluster.Fixture
-	t           *testing.T
-	rng         *rand.Rand
-	checkpoints string
-	serial      int
-	undo        []func() // one for each thing that exists, oldest first
-	healBroker  func()
+	t          *testing.T
+	rng        *rand.Rand
+	clouds     *clouds
+	batch      int // the last of the query that lasts
+	serial     int
+	undo       []func() // one for each thing that exists, oldest first
+	healBroker func()
 }
 
 func (c *churn) step() {
@@ -63,6 +64,10 @@ func (c *churn) step() {
 		}
 	case roll < 85:
 		c.heal()
+	case roll < 95:
+		c.runBatch()
+	case roll < 96:
+		c.clouds.fault.Store(&cloudFaults[c.rng.IntN(len(cloudFaults))])
 	}
 	c.keepAtMost(30)
 }
@@ -75,12 +80,26 @@ func (c *churn) addReader(name string) {
 }
 
 func (c *churn) addCheckpoint(name string) {
-	dir := filepath.Join(c.checkpoints, name)
-	for file, text := range map[string]string{"offsets/0": "v1\n{}\n" + `{"base":{"0":0}}`, "commits/0": "v1\n{}"} {
-		path := filepath.Join(dir, file)
+	c.writeBatch(name, 0)
+	c.undo = append(c.undo, func() { c.Must(os.RemoveAll(filepath.Join(c.clouds.dir, name))) })
+}
+
+// runBatch moves the lasting query on by one offset, and purges its batch before last.
+func (c *churn) runBatch() {
+	c.batch++
+	c.writeBatch("lasting", c.batch)
+	for _, log := range []string{"offsets", "commits"} {
+		c.Must(os.RemoveAll(filepath.Join(c.clouds.dir, "lasting", log, fmt.Sprint(c.batch-2))))
+	}
+}
+
+func (c *churn) writeBatch(query string, batch int) {
+	write := func(log, text string) {
+		path := filepath.Join(c.clouds.dir, query, log, fmt.Sprint(batch))
 		c.Must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)))
 	}
-	c.undo = append(c.undo, func() { c.Must(os.RemoveAll(dir)) })
+	write("offsets", fmt.Sprintf("v1\n{}\n"+`{"base":{"0":%d}}`, batch))
+	write("commits", "v1\n{}")
 }
 
 func (c *churn) deleteGroup(name string) {
@@ -103,8 +122,8 @@ func (c *churn) keepAtMost(n int) {
 	}
 }
 
-// validScrape returns the unlabelled gauges of a scrape on a new connection,
-// and fails if it holds a duplicate or a number that is not known.
+// validScrape returns the gauges of a scrape on a new connection, by name and label values.
+// It fails if it holds a duplicate or a number that is not known.
 func (p *process) validScrape(timeout string) map[string]float64 {
 	req, _ := http.NewRequestWithContext(p.t.Context(), http.MethodGet, p.url+"/metrics", nil)
 	req.Header.Set("X-Prometheus-Scrape-Timeout-Seconds", timeout)
@@ -136,18 +155,23 @@ func (p *process) validScrape(timeout string) map[string]float64 {
 }
 
 func TestSoakEndsWhereItBegan(t *testing.T) {
-	c := &churn{Fixture: testcluster.New(t, testcluster.Config{Brokers: 3}), t: t, rng: rand.New(rand.NewPCG(1, 2)), checkpoints: t.TempDir()}
+	c := &churn{Fixture: testcluster.New(t, testcluster.Config{Brokers: 3}), t: t, rng: rand.New(rand.NewPCG(1, 2)), clouds: startClouds(t, t.TempDir())}
 	c.CreateTopic("base", 3)
 	c.Commit("steady", "base", testcluster.Offsets{0: 0, 1: 0, 2: 0})
-	c.addCheckpoint("lasting")
-	c.undo = nil
-	// The window is short, so that the state is saved every second.
-	flags := []string{
-		"--kafka.server=" + strings.Join(c.Addrs(), ","), "--spark.checkpoint=spark=" + c.checkpoints,
-		"--config.file=" + testauth.File(t, "status_window: 5s\nnotifiers: [{class: 'null', interval: 1s}]"),
+	c.writeBatch("lasting", 0)
+	stores := []string{"local", "s3", "gcs", "azure"}
+	// A deleted checkpoint is reported for five minutes, so only a long soak finds those that come and go.
+	searchInterval, patience := time.Hour, time.Minute
+	if *soakCollections > 1000 {
+		searchInterval, patience = 15*time.Second, 7*time.Minute
 	}
+	// The window is short, so that the state is saved every second.
+	flags := append(c.clouds.flags(t), "--kafka.server="+strings.Join(c.Addrs(), ","), "--spark.search-interval="+searchInterval.String(),
+		"--config.file="+testauth.File(t, "status_window: 5s\nnotifiers: [{class: 'null', interval: 1s}]"))
 	peer := startProgram(t, nil, flags...)
-	p := startProgram(t, nil, append(flags, "--peer="+strings.TrimPrefix(peer.url, "http://"))...)
+	peerAddress := strings.TrimPrefix(peer.url, "http://")
+	p := startProgram(t, nil, append(flags, "--peer="+peerAddress)...)
+	p.validScrape("10") // its search ends before any other checkpoint comes
 
 	// soak churns, clears up, and returns the least of each gauge once all is quiet.
 	soak := func(collections int) map[string]float64 {
@@ -157,8 +181,8 @@ func TestSoakEndsWhereItBegan(t *testing.T) {
 		}
 		c.heal()
 		c.keepAtMost(0)
-		for deadline := time.Now().Add(time.Minute); p.validScrape("10")["lag_exporter_groups"] != 2; time.Sleep(50 * time.Millisecond) {
-			if time.Now().After(deadline) {
+		for began := time.Now(); p.validScrape("10")["lag_exporter_groups"] != float64(1+len(stores)); time.Sleep(time.Since(began) / 20) {
+			if time.Since(began) > patience {
 				t.Fatal("groups linger: ", p.get("/metrics"))
 			}
 		}
@@ -177,8 +201,15 @@ func TestSoakEndsWhereItBegan(t *testing.T) {
 			t.Errorf("%s grew", name)
 		}
 	}
-	if body := p.get("/metrics"); !strings.Contains(body, "\nlag_exporter_state_last_save_successful 1") || !strings.Contains(body, "\nlag_exporter_sending") {
-		t.Errorf("it has no state or no peer: %s", body)
+	wanted := map[string]float64{"lag_exporter_state_last_save_successful": 1, "lag_exporter_peer_up " + peerAddress: 1}
+	for _, store := range stores {
+		wanted["kafka_consumer_group_offsets "+store+"/lasting base"] = float64(c.batch)
+	}
+	last := p.validScrape("10")
+	for series, want := range wanted {
+		if last[series] != want {
+			t.Errorf("%s = %v, want %v", series, last[series], want)
+		}
 	}
 	p.terminate()
 	peer.terminate()
