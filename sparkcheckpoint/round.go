@@ -89,16 +89,29 @@ func (r *round) read(queries []*query) {
 	}
 }
 
+// startInOrder gives each reading to a goroutine that has ended another, if there is
+// one. A new goroutine must grow a deep stack, at a tenth of the cost of a request to S3.
 func (r *round) startInOrder(slots slots, line []*reading) {
+	toIdle := make(chan func())
+	defer close(toIdle)
 	for _, reading := range line {
 		release, ok := slots.acquire(r.starting)
 		if !ok {
 			return
 		}
-		go func() {
+		work := func() {
 			defer release()
 			reading.run(r)
-		}()
+		}
+		select {
+		case toIdle <- work:
+		default:
+			go func() {
+				for ; work != nil; work = <-toIdle {
+					work()
+				}
+			}()
+		}
 	}
 }
 
