@@ -34,6 +34,7 @@ type checkpoint struct {
 	fetched int             // files asked of the store so far
 	last    newestFiles     // as of the last read that succeeded
 	reader  lag.Reader      // the result of that read
+	digest  Digest          // of a scan that showed those files, if a batch is among them
 	stamp   string          // from just before that read, if the store is a [Stamper]
 }
 
@@ -63,8 +64,14 @@ func (c *checkpoint) readLogs(ctx context.Context) (lag.Reader, error) {
 		if err != nil {
 			return lag.Reader{}, err
 		}
+		if c.digest != 0 && logs.digest == c.digest {
+			return c.unchanged()
+		}
 		now := newestFiles{logs.offsets.newest(0), logs.offsets.newest(1), logs.commits.newest(0), logs.metadata}
-		if now == c.last && now.planned.exists() {
+		if !now.planned.exists() { // the position then comes from deeper folders
+			logs.digest = 0
+		} else if now == c.last {
+			c.digest = logs.digest
 			return c.unchanged()
 		}
 		if failure != nil && now.planned == tried.planned && now.committed == tried.committed {
@@ -73,7 +80,7 @@ func (c *checkpoint) readLogs(ctx context.Context) (lag.Reader, error) {
 		fetched := c.fetched
 		reader, err := c.interpret(ctx, logs, now)
 		if err == nil {
-			c.last, c.reader = now, reader
+			c.last, c.reader, c.digest = now, reader, logs.digest
 			return reader, nil
 		}
 		// A file may be purged or finished after it was listed. S3 answers a

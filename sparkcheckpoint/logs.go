@@ -84,32 +84,34 @@ func (l batchLog) find(id int64) batch {
 // logs is a listing of one checkpoint.
 type logs struct {
 	offsets, commits batchLog
-	metadata         Entry // without a name if there is no such file
+	metadata         Entry  // without a name if there is no such file
+	digest           Digest // 0 unless it came from a scan
 }
 
 // listLogs lists commits before offsets, so that a batch which commits
-// meanwhile does not look like a commit without a plan.
+// meanwhile does not look like a commit without a plan. A scan that
+// repeats c.digest gives nothing but that digest.
 func (c *checkpoint) listLogs(ctx context.Context) (logs, error) {
 	c.listingCost = 1
 	if c.listings++; c.listings%rescanEvery == 0 {
 		c.scanSize = 0
 	}
-	for ; c.scanSize < len(scanSizes); c.scanSize++ {
+	for scanner, scans := c.store.(Scanner); scans && c.scanSize < len(scanSizes); c.scanSize++ {
 		// commits/, metadata, offsets/, sources/ and state/ sort in this order.
 		// Some stores would skip the whole folder if told to start at "commits/".
-		entries, more, err := c.store.Scan(ctx, c.dir, "commit", scanSizes[c.scanSize])
+		page, err := scanner.Scan(ctx, c.dir, "commit", scanSizes[c.scanSize], c.digest)
 		if errors.Is(err, errors.ErrUnsupported) {
 			continue
 		}
 		if err != nil {
 			return logs{}, err
 		}
-		if more && !passesOffsets(entries) {
+		if page.More && !passesOffsets(page.Files) {
 			continue
 		}
-		l := logs{offsets: newLog(entries, "offsets/"), commits: newLog(entries, "commits/")}
-		if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == "metadata" }); i >= 0 {
-			l.metadata = entries[i]
+		l := logs{offsets: newLog(page.Files, "offsets/"), commits: newLog(page.Files, "commits/"), digest: page.Digest}
+		if i := slices.IndexFunc(page.Files, func(e Entry) bool { return e.Name == "metadata" }); i >= 0 {
+			l.metadata = page.Files[i]
 		}
 		return l, nil
 	}

@@ -2,7 +2,6 @@ package sparkcheckpoint_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -131,10 +130,6 @@ func (m *memoryStore) Get(ctx context.Context, file string) ([]byte, error) {
 		err = sparkcheckpoint.Faultf(lag.NotFound, "%s: no such file", file)
 	}
 	return []byte(content), err
-}
-
-func (*memoryStore) Scan(context.Context, string, string, int) ([]sparkcheckpoint.Entry, bool, error) {
-	return nil, false, errors.ErrUnsupported
 }
 
 func (m *memoryStore) Parallelism() int               { return m.parallelism }

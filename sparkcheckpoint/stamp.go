@@ -10,7 +10,7 @@ import (
 // stampTick is longer than a tick of the clock behind any stamp.
 const stampTick = 2 * time.Millisecond
 
-// Stamper is a [Store] that cannot scan, but can tell in one request that a
+// Stamper is a [Store] that is no [Scanner], but can tell in one request that a
 // checkpoint has not changed.
 type Stamper interface {
 	// Stamp returns a text that changes whenever a file is added to or removed from

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"strings"
 	"time"
@@ -32,11 +33,6 @@ type Store interface {
 	// empty or [lag.NotFound].
 	List(ctx context.Context, dir string, limit int) (entries []Entry, more bool, err error)
 
-	// Scan returns, in one request and in name order, the first limit files at
-	// any depth below dir whose names sort after the given one. A store that
-	// cannot do so returns [errors.ErrUnsupported].
-	Scan(ctx context.Context, dir, after string, limit int) (entries []Entry, more bool, err error)
-
 	// Get returns a file's content, read with [ReadFile].
 	Get(ctx context.Context, file string) ([]byte, error)
 
@@ -45,6 +41,37 @@ type Store interface {
 
 	// Close releases idle connections.
 	Close()
+}
+
+// Scanner is a [Store] that can list a whole checkpoint in one request.
+type Scanner interface {
+	// Scan returns, in one request and in name order, the first limit files at any
+	// depth below dir whose names sort after the given one. If the answer has the
+	// known digest, the result holds only that. A store that cannot scan this
+	// volume returns [errors.ErrUnsupported].
+	Scan(ctx context.Context, dir, after string, limit int, known Digest) (Scanned, error)
+}
+
+// Scanned is the result of a scan.
+type Scanned struct {
+	Files  []Entry
+	More   bool
+	Digest Digest
+}
+
+// Digest stands for the text of an answer, so that one which repeats need not be parsed. It is never 0.
+type Digest uint64
+
+var digestSeed = maphash.MakeSeed()
+
+// DigestOf returns the digest of a text in several parts.
+func DigestOf(parts ...[]byte) Digest {
+	var h maphash.Hash
+	h.SetSeed(digestSeed)
+	for _, part := range parts {
+		_, _ = h.Write(part) // It never fails.
+	}
+	return Digest(h.Sum64() | 1)
 }
 
 // Address says where a location's URL leads.

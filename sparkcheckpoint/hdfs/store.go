@@ -47,11 +47,6 @@ func (s *store) List(ctx context.Context, dir string, limit int) ([]sparkcheckpo
 	return entries, len(found) > limit, err
 }
 
-// Scan is not offered, since a NameNode lists one folder at a time.
-func (*store) Scan(context.Context, string, string, int) ([]sparkcheckpoint.Entry, bool, error) {
-	return nil, false, errors.ErrUnsupported
-}
-
 // Stamp relies on a folder's time, which moves whenever a file is created, renamed
 // or deleted in it. Spark writes each file under another name and then renames it.
 func (s *store) Stamp(ctx context.Context, dir string) (string, error) {

@@ -96,10 +96,6 @@ func leadsBack(dir, link string) bool {
 	return fromErr == nil && toErr == nil && strings.HasPrefix(sparkcheckpoint.AsDir(filepath.ToSlash(from)), sparkcheckpoint.AsDir(filepath.ToSlash(to)))
 }
 
-func (*store) Scan(context.Context, string, string, int) ([]sparkcheckpoint.Entry, bool, error) {
-	return nil, false, errors.ErrUnsupported
-}
-
 func (s *store) Get(ctx context.Context, file string) ([]byte, error) {
 	s.onRequest(sparkcheckpoint.OpGet)
 	return call(ctx, &s.calls, file, func() ([]byte, error) { return get(file) })

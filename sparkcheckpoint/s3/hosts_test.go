@@ -64,7 +64,7 @@ func TestDirectoryBucketIsNotScannedAndNamesItsPermission(t *testing.T) {
 			w.WriteHeader(http.StatusForbidden)
 			_, _ = fmt.Fprint(w, "<Error><Code>AccessDenied</Code></Error>")
 		})
-		if _, _, err := s.Scan(t.Context(), dir, "", 10); !errors.Is(err, errors.ErrUnsupported) {
+		if _, err := s.Scan(t.Context(), dir, "", 10, 0); !errors.Is(err, errors.ErrUnsupported) {
 			t.Errorf("scanning %s gave %v", bucket, err)
 		}
 		if _, _, err := s.List(t.Context(), dir, 10); err == nil || !strings.Contains(err.Error(), "allow s3express:CreateSession") {

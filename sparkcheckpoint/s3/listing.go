@@ -24,10 +24,11 @@ var (
 	listingBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 )
 
-// takeFiles moves the files of a LIST answer to *files before the SDK decodes
-// the rest. A checkpoint lists some 200 files at every scrape, and decoding them
-// as general XML would be most of the exporter's work: see BenchmarkListing.
-func takeFiles(dir string, files *[]sparkcheckpoint.Entry) func(*s3.Options) {
+// takeFiles moves the files of a LIST answer to p before the SDK decodes the rest. A
+// checkpoint lists some 200 files at every scrape, and decoding them as general XML
+// would be most of the exporter's work: see BenchmarkListing. Of an answer with the
+// known digest, neither gets anything.
+func takeFiles(dir string, known sparkcheckpoint.Digest, p *page) func(*s3.Options) {
 	take := func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
 		out, metadata, err := next.HandleDeserialize(ctx, in)
 		response, ok := out.RawResponse.(*smithyhttp.Response)
@@ -40,8 +41,8 @@ func takeFiles(dir string, files *[]sparkcheckpoint.Entry) func(*s3.Options) {
 		_, err = body.ReadFrom(io.LimitReader(response.Body, sparkcheckpoint.MaxFileSize))
 		_ = response.Body.Close()
 		var rest []byte
-		if err == nil {
-			*files, rest, err = cutFiles(body.Bytes(), dir)
+		if *p = (page{digest: digestOf(body.Bytes())}); err == nil && p.digest != known {
+			p.entries, rest, err = cutFiles(body.Bytes(), dir)
 		}
 		response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(rest)), int64(len(rest))
 		return out, metadata, err
@@ -49,6 +50,14 @@ func takeFiles(dir string, files *[]sparkcheckpoint.Entry) func(*s3.Options) {
 	return s3.WithAPIOptions(func(stack *middleware.Stack) error {
 		return stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("TakeFiles", take), middleware.After)
 	})
+}
+
+// digestOf leaves out the token for the next page, which comes before the files and may differ each time.
+func digestOf(listing []byte) sparkcheckpoint.Digest {
+	head, files, _ := bytes.Cut(listing, []byte("<Contents>"))
+	before, token, _ := bytes.Cut(head, []byte("<NextContinuationToken>"))
+	_, after, _ := bytes.Cut(token, []byte("<"))
+	return sparkcheckpoint.DigestOf(before, after, files)
 }
 
 // cutFiles splits a listing of dir into its files and the XML around them. Tags

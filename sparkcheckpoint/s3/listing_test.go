@@ -61,7 +61,7 @@ func TestListingAgreesWithTheSDK(t *testing.T) {
 
 	want, err := client.ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: &store.bucket})
 	must(t, err)
-	got, more, err := store.Scan(t.Context(), "d/", "", maxPageSize)
+	got, more, err := store.List(t.Context(), "d/", 1)
 	if err != nil || !more || len(got) != 8 || len(want.Contents) != 8 {
 		t.Fatalf("listed %+v, %t, %v", got, more, err)
 	}
@@ -75,9 +75,21 @@ func TestListingAgreesWithTheSDK(t *testing.T) {
 func TestFolderMarkersAreNoFiles(t *testing.T) {
 	markers := listedFile("d/", 0) + listedFile("d/offsets/", 0)
 	store, _ := cannedStore(t, listing(markers+strings.ReplaceAll(markers, "<Contents>", "<Contents >")+listedFile("d/offsets/1", 0)))
-	got, _, err := store.Scan(t.Context(), "d/", "", maxPageSize)
+	got, _, err := store.List(t.Context(), "d/", maxPageSize)
 	if err != nil || len(got) != 1 || got[0].Name != "offsets/1" {
 		t.Errorf("listed %+v, %v", got, err)
+	}
+}
+
+func TestOnlyTheTokenIsLeftOutOfTheDigest(t *testing.T) {
+	text := listing("<KeyCount>1</KeyCount><NextContinuationToken>first</NextContinuationToken><IsTruncated>true</IsTruncated>" + listedFile("d/1", 0))
+	for _, test := range []struct {
+		old, new string
+		same     bool
+	}{{"first", "second", true}, {"Count>1", "Count>2", false}, {"true", "false", false}, {"d/1", "d/2", false}} {
+		if same := digestOf([]byte(text)) == digestOf([]byte(strings.Replace(text, test.old, test.new, 1))); same != test.same {
+			t.Errorf("with %s for %s, the digest is the same: %t", test.new, test.old, same)
+		}
 	}
 }
 
@@ -112,7 +124,7 @@ func BenchmarkListing(b *testing.B) {
 	store, client := cannedStore(b, checkpointListing("d/", 0))
 	b.Run("scan", func(b *testing.B) {
 		for b.Loop() {
-			_, _, err := store.Scan(b.Context(), "d/", "", maxPageSize)
+			_, err := store.Scan(b.Context(), "d/", "", maxPageSize, 0)
 			must(b, err)
 		}
 	})

@@ -55,60 +55,67 @@ func (s *store) List(ctx context.Context, dir string, limit int) ([]sparkcheckpo
 	input := s3.ListObjectsV2Input{Prefix: &dir, Delimiter: aws.String("/")}
 	// Pages are counted because a store may send empty ones without end.
 	for range limit/100 + 1 {
-		page, next, err := s.page(ctx, input)
+		page, err := s.page(ctx, input, 0)
 		if err != nil {
 			return nil, false, err
 		}
-		entries = append(entries, page...)
-		if next == nil {
+		entries = append(entries, page.entries...)
+		if page.next == nil {
 			return entries, false, nil
 		}
 		if len(entries) >= limit {
 			break
 		}
-		input.ContinuationToken = next
+		input.ContinuationToken = page.next
 	}
 	return entries, true, nil
 }
 
-func (s *store) Scan(ctx context.Context, dir, after string, limit int) ([]sparkcheckpoint.Entry, bool, error) {
+func (s *store) Scan(ctx context.Context, dir, after string, limit int, known sparkcheckpoint.Digest) (sparkcheckpoint.Scanned, error) {
 	if s.isDirectoryBucket() { // it lists in no order
-		return nil, false, errors.ErrUnsupported
+		return sparkcheckpoint.Scanned{}, errors.ErrUnsupported
 	}
-	entries, next, err := s.page(ctx, s3.ListObjectsV2Input{
+	page, err := s.page(ctx, s3.ListObjectsV2Input{
 		Prefix:     &dir,
 		StartAfter: aws.String(dir + after),
 		MaxKeys:    aws.Int32(int32(min(limit, maxPageSize))),
-	})
-	return entries, next != nil, err
+	}, known)
+	return sparkcheckpoint.Scanned{Files: page.entries, More: page.next != nil, Digest: page.digest}, err
 }
 
-// page sends one LIST. The token for the next is nil after the last page.
-func (s *store) page(ctx context.Context, input s3.ListObjectsV2Input) (entries []sparkcheckpoint.Entry, next *string, err error) {
+// page is the answer to one LIST.
+type page struct {
+	entries []sparkcheckpoint.Entry
+	next    *string // the token for the next page; nil after the last
+	digest  sparkcheckpoint.Digest
+}
+
+// page sends one LIST. If the answer has the known digest, the result holds only that.
+func (s *store) page(ctx context.Context, input s3.ListObjectsV2Input, known sparkcheckpoint.Digest) (p page, err error) {
 	input.Bucket, input.RequestPayer = &s.bucket, s.payer()
 	dir := *input.Prefix
 	err = s.call(ctx, sparkcheckpoint.OpList, dir, func(ctx context.Context, client *s3.Client, options func(*s3.Options)) error {
-		out, err := client.ListObjectsV2(ctx, &input, options, takeFiles(dir, &entries))
+		out, err := client.ListObjectsV2(ctx, &input, options, takeFiles(dir, known, &p))
 		if err != nil {
 			return err
 		}
 		// takeFiles leaves to the SDK any file whose tag is not plain <Contents>.
 		for _, f := range out.Contents {
 			if name := strings.TrimPrefix(aws.ToString(f.Key), dir); !isFolderMarker(name) {
-				entries = append(entries, sparkcheckpoint.Entry{Name: name, Size: aws.ToInt64(f.Size), Modified: aws.ToTime(f.LastModified).UnixNano(), ETag: aws.ToString(f.ETag)})
+				p.entries = append(p.entries, sparkcheckpoint.Entry{Name: name, Size: aws.ToInt64(f.Size), Modified: aws.ToTime(f.LastModified).UnixNano(), ETag: aws.ToString(f.ETag)})
 			}
 		}
-		for _, p := range out.CommonPrefixes {
-			if name := strings.TrimSuffix(strings.TrimPrefix(aws.ToString(p.Prefix), dir), "/"); name != "" {
-				entries = append(entries, sparkcheckpoint.Entry{Name: name, IsDir: true})
+		for _, folder := range out.CommonPrefixes {
+			if name := strings.TrimSuffix(strings.TrimPrefix(aws.ToString(folder.Prefix), dir), "/"); name != "" {
+				p.entries = append(p.entries, sparkcheckpoint.Entry{Name: name, IsDir: true})
 			}
 		}
 		if aws.ToBool(out.IsTruncated) {
-			next = cmp.Or(out.NextContinuationToken, new(string))
+			p.next = cmp.Or(out.NextContinuationToken, new(string))
 		}
 		return nil
 	})
-	return entries, next, err
+	return p, err
 }
 
 func (s *store) Get(ctx context.Context, file string) (data []byte, err error) {

@@ -30,6 +30,7 @@ func Run(t *testing.T, open func(t *testing.T, onRequest func(operation string))
 		"List shows one level":             listShowsOneLevel,
 		"List stops at its limit":          listStopsAtItsLimit,
 		"Scan is ordered and one request":  scanIsOrdered,
+		"a repeated scan is not parsed":    repeatedScanIsNotParsed,
 		"names stay text":                  namesStayText,
 		"what is missing is not found":     missingIsNotFound,
 		"a changed file has a new entry":   changedFileHasANewEntry,
@@ -67,6 +68,20 @@ func (f *counted) list(t *testing.T, dir string) []sparkcheckpoint.Entry {
 		t.Fatalf("List(%q): more is %t, %v", dir, more, err)
 	}
 	return entries
+}
+
+// scan scans the checkpoint q, and skips the test if the store cannot.
+func (f *counted) scan(t *testing.T, limit int, known sparkcheckpoint.Digest) sparkcheckpoint.Scanned {
+	t.Helper()
+	scanner, ok := f.Store.(sparkcheckpoint.Scanner)
+	if !ok {
+		t.Skip("the store is no Scanner")
+	}
+	scanned, err := scanner.Scan(t.Context(), f.Dir+"q/", "commit", limit, known)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return scanned
 }
 
 // names puts a slash after each folder's name.
@@ -121,13 +136,22 @@ func scanIsOrdered(t *testing.T, f *counted) {
 	}
 	for _, limit := range []int{3, 100} {
 		f.lists.Store(0)
-		entries, more, err := f.Store.Scan(t.Context(), f.Dir+"q/", "commit", limit)
-		if errors.Is(err, errors.ErrUnsupported) && f.lists.Load() == 0 {
-			return
+		got := f.scan(t, limit, 0)
+		if !slices.Equal(names(got.Files), want[:min(limit, len(want))]) || got.More != (limit < len(want)) || f.lists.Load() != 1 {
+			t.Errorf("limit %d: scanned %q in %d requests: more is %t", limit, names(got.Files), f.lists.Load(), got.More)
 		}
-		if err != nil || !slices.Equal(names(entries), want[:min(limit, len(want))]) || more != (limit < len(want)) || f.lists.Load() != 1 {
-			t.Errorf("limit %d: scanned %q in %d requests: more is %t, %v", limit, names(entries), f.lists.Load(), more, err)
-		}
+	}
+}
+
+func repeatedScanIsNotParsed(t *testing.T, f *counted) {
+	f.Write("q/offsets/0", "old")
+	known := f.scan(t, 10, 0).Digest
+	if got := f.scan(t, 10, known); known == 0 || got.Digest != known || len(got.Files) > 0 {
+		t.Errorf("scanned %+v after the digest %d", got, known)
+	}
+	f.Write("q/offsets/0", "new")
+	if got := f.scan(t, 10, known); got.Digest == known || len(got.Files) != 1 {
+		t.Errorf("after a change, scanned %+v", got)
 	}
 }
 
@@ -215,9 +239,8 @@ func checkpointIsRead(t *testing.T, f *counted) {
 		t.Fatalf("read %+v, want q/job at 42", got)
 	}
 
-	_, _, err := f.Store.Scan(t.Context(), f.Dir, "", 1)
 	_, stamps := f.Store.(sparkcheckpoint.Stamper)
-	scans := !errors.Is(err, errors.ErrUnsupported)
+	_, scans := f.Store.(sparkcheckpoint.Scanner)
 	f.lists.Store(0)
 	f.gets.Store(0)
 	source.Read(t.Context())

@@ -95,7 +95,7 @@ func (s *Store) List(ctx context.Context, dir string, limit int) ([]sparkcheckpo
 	query := Query{Prefix: dir, Delimiter: "/", Size: maxPageSize}
 	// Pages are counted because a service may send empty ones without end.
 	for range limit/100 + 1 {
-		page, err := s.page(ctx, query)
+		page, _, err := s.page(ctx, query, 0)
 		if err != nil {
 			return nil, false, err
 		}
@@ -114,21 +114,24 @@ func (s *Store) List(ctx context.Context, dir string, limit int) ([]sparkcheckpo
 	return entries, query.Token != "", nil
 }
 
-// Scan implements [sparkcheckpoint.Store].
-func (s *Store) Scan(ctx context.Context, dir, after string, limit int) ([]sparkcheckpoint.Entry, bool, error) {
-	page, err := s.page(ctx, Query{Prefix: dir, From: dir + after, Size: limit + scanSlack})
+// Scan implements [sparkcheckpoint.Scanner].
+func (s *Store) Scan(ctx context.Context, dir, after string, limit int, known sparkcheckpoint.Digest) (sparkcheckpoint.Scanned, error) {
+	page, digest, err := s.page(ctx, Query{Prefix: dir, From: dir + after, Size: limit + scanSlack}, known)
 	files := slices.DeleteFunc(page.Entries, func(e sparkcheckpoint.Entry) bool { return e.IsDir || e.Name <= after })
-	return files[:min(len(files), limit)], page.Next != "" || len(files) > limit, err
+	return sparkcheckpoint.Scanned{Files: files[:min(len(files), limit)], More: page.Next != "" || len(files) > limit, Digest: digest}, err
 }
 
-// page sends one listing request, and makes the names relative to the prefix.
-func (s *Store) page(ctx context.Context, query Query) (page Page, err error) {
+// page sends one listing request, and makes the names relative to the prefix. The
+// page is empty if the answer has the known digest.
+func (s *Store) page(ctx context.Context, query Query, known sparkcheckpoint.Digest) (page Page, digest sparkcheckpoint.Digest, err error) {
 	err = s.fetch(ctx, sparkcheckpoint.OpList, query.Prefix, s.Service.ListURL(query), func(body []byte) (err error) {
-		page, err = s.Service.ParsePage(body)
+		if digest = sparkcheckpoint.DigestOf(body); digest != known {
+			page, err = s.Service.ParsePage(body)
+		}
 		return err
 	})
 	if err != nil {
-		return Page{}, err
+		return Page{}, 0, err
 	}
 	entries := page.Entries[:0]
 	for _, e := range page.Entries {
@@ -139,7 +142,7 @@ func (s *Store) page(ctx context.Context, query Query) (page Page, err error) {
 			entries = append(entries, e)
 		}
 	}
-	return Page{entries, page.Next}, nil
+	return Page{entries, page.Next}, digest, nil
 }
 
 // Get implements [sparkcheckpoint.Store].

@@ -82,7 +82,8 @@ func TestScanDropsPlaceholdersAndEarlierNames(t *testing.T) {
 		"next\nd/.crc":    "[] true <nil>",
 	} {
 		store, _ := servePages(t, map[string]string{"": page})
-		if got := render(store.Scan(t.Context(), "d/", "commit", 2)); got != want {
+		scanned, err := store.Scan(t.Context(), "d/", "commit", 2, 0)
+		if got := render(scanned.Files, scanned.More, err); got != want {
 			t.Errorf("scanned %s of %q, want %s", got, page, want)
 		}
 	}
