@@ -3,7 +3,6 @@ package sparkcheckpoint
 import (
 	"context"
 	"errors"
-	"maps"
 
 	"lag_exporter/lag"
 )
@@ -30,7 +29,8 @@ type checkpoint struct {
 	lastPlanned batch // the newest batch in the last listing
 	wipes       int64 // how often the checkpoint may have been deleted and begun again
 
-	files   map[string]file // by path in the checkpoint
+	files   map[string]file // those in use, by path in the checkpoint
+	earlier map[string]file // during interpret, those that were in use before; it is only read
 	fetched int             // files asked of the store so far
 	last    newestFiles     // as of the last read that succeeded
 	reader  lag.Reader      // the result of that read
@@ -47,7 +47,6 @@ type newestFiles struct {
 // file is the parsed content of a file, as of its entry in a listing.
 type file struct {
 	entry Entry
-	used  bool // by the read under way; the others are dropped after it
 
 	log     offsetLog
 	initial kafkaOffsets
@@ -108,7 +107,8 @@ func (c *checkpoint) commitWithoutPlan(id int64) error {
 }
 
 func (c *checkpoint) interpret(ctx context.Context, logs logs, now newestFiles) (lag.Reader, error) {
-	defer c.forgetUnused()
+	c.earlier, c.files = c.files, map[string]file{}
+	defer func() { c.earlier = nil }()
 	query := &lag.Query{Location: c.url, Planned: lag.Unknown, Committed: lag.Unknown, AsyncProgress: logs.skipsBatches()}
 	if c.mayRetire {
 		query.RetiresAfter = max(minRetirement, 3*logs.commits.longestGap())
@@ -149,7 +149,7 @@ func (c *checkpoint) queryID(ctx context.Context, metadata Entry) (string, error
 	f, err := c.load(ctx, "", metadata, func(f *file, data []byte) { f.queryID = parseQueryID(data) })
 	switch lag.ReasonOf(err) {
 	case lag.NotFound:
-		c.files[metadata.Name] = file{entry: metadata, used: true}
+		c.files[metadata.Name] = file{entry: metadata}
 		return "", nil
 	case lag.Denied: // a true denial shows when the offsets are fetched
 		return "", nil
@@ -246,7 +246,10 @@ func (c *checkpoint) initialOffsets(ctx context.Context) (map[string]kafkaOffset
 // reused after a wipe, so the name alone proves nothing.
 func (c *checkpoint) load(ctx context.Context, folder string, e Entry, parse func(*file, []byte)) (file, error) {
 	name := folder + e.Name
-	f := c.files[name]
+	f, ok := c.files[name]
+	if !ok {
+		f = c.earlier[name]
+	}
 	if f.entry != e {
 		f = file{entry: e}
 		if e.Size > MaxFileSize {
@@ -260,15 +263,6 @@ func (c *checkpoint) load(ctx context.Context, folder string, e Entry, parse fun
 			parse(&f, data)
 		}
 	}
-	f.used = true
 	c.files[name] = f
 	return f, nil
-}
-
-func (c *checkpoint) forgetUnused() {
-	maps.DeleteFunc(c.files, func(_ string, f file) bool { return !f.used })
-	for name, f := range c.files {
-		f.used = false
-		c.files[name] = f
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"sync/atomic"
 	"time"
 
@@ -83,11 +82,12 @@ func (rd *reading) run(r *round) {
 }
 
 func (q *query) read(ctx context.Context) (lag.Reader, error) {
-	l := q.location
-	c := checkpoint{store: l.Store, dir: l.pathOf(q.dir), url: q.url(), location: &l.Location, mayRetire: q.dir != "", files: map[string]file{}}
+	var c checkpoint
 	if last := q.remembered.Load(); last != nil {
 		c = *last
-		c.files = maps.Clone(last.files)
+	} else {
+		l := q.location
+		c = checkpoint{store: l.Store, dir: l.pathOf(q.dir), url: q.url(), location: &l.Location, mayRetire: q.dir != ""}
 	}
 	defer q.remembered.Store(&c)
 	return c.read(ctx)
