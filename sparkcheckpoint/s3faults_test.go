@@ -145,7 +145,9 @@ func TestCompatibleStoreGetsPlainRequests(t *testing.T) {
 	f.refuse(func(r *http.Request) bool {
 		return strings.Contains(r.Header.Get("Authorization"), "accept-encoding") || r.URL.Query().Has("x-id") || strings.Contains(r.URL.RawQuery, "+")
 	}, http.StatusForbidden, "SignatureDoesNotMatch")
-	expect(t, f.source(t), "q/a b+ t/0=10")
+	s := f.source(t)
+	expect(t, s, "q/a b+ t/0=10")
+	expect(t, s, "q/a b+ t/0=10")
 }
 
 func TestRequesterPaysOnlyIfAsked(t *testing.T) {

@@ -47,7 +47,7 @@ type Store interface {
 type Scanner interface {
 	// Scan returns, in one request and in name order, the first limit files at any
 	// depth below dir whose names sort after the given one. If the answer has the
-	// known digest, the result holds only that. A store that cannot scan this
+	// known digest, the result need hold only that. A store that cannot scan this
 	// volume returns [errors.ErrUnsupported].
 	Scan(ctx context.Context, dir, after string, limit int, known Digest) (Scanned, error)
 }

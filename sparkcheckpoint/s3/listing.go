@@ -26,30 +26,38 @@ var (
 
 // takeFiles moves the files of a LIST answer to p before the SDK decodes the rest. A
 // checkpoint lists some 200 files at every scrape, and decoding them as general XML
-// would be most of the exporter's work: see BenchmarkListing. Of an answer with the
-// known digest, neither gets anything.
-func takeFiles(dir string, known sparkcheckpoint.Digest, p *page) func(*s3.Options) {
+// would be most of the exporter's work: see BenchmarkListing.
+func takeFiles(dir string, p *page) func(*s3.Options) {
 	take := func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
 		out, metadata, err := next.HandleDeserialize(ctx, in)
 		response, ok := out.RawResponse.(*smithyhttp.Response)
 		if err != nil || !ok || response.StatusCode != http.StatusOK {
 			return out, metadata, err
 		}
-		body := listingBuffers.Get().(*bytes.Buffer)
-		defer listingBuffers.Put(body)
-		body.Reset()
-		_, err = body.ReadFrom(io.LimitReader(response.Body, sparkcheckpoint.MaxFileSize))
-		_ = response.Body.Close()
 		var rest []byte
-		if *p = (page{digest: digestOf(body.Bytes())}); err == nil && p.digest != known {
-			p.entries, rest, err = cutFiles(body.Bytes(), dir)
-		}
+		err = readBody(response.Response, func(body []byte) (err error) {
+			p.digest = digestOf(body)
+			p.entries, rest, err = cutFiles(body, dir)
+			return err
+		})
 		response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(rest)), int64(len(rest))
 		return out, metadata, err
 	}
 	return s3.WithAPIOptions(func(stack *middleware.Stack) error {
 		return stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("TakeFiles", take), middleware.After)
 	})
+}
+
+// readBody closes the body, and passes its content to read, which must not keep it.
+func readBody(response *http.Response, read func(body []byte) error) error {
+	body := listingBuffers.Get().(*bytes.Buffer)
+	defer listingBuffers.Put(body)
+	body.Reset()
+	_, err := body.ReadFrom(io.LimitReader(response.Body, sparkcheckpoint.MaxFileSize))
+	if _ = response.Body.Close(); err != nil {
+		return err
+	}
+	return read(body.Bytes())
 }
 
 // digestOf leaves out the token for the next page, which comes before the files and may differ each time.

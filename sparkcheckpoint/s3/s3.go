@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -29,6 +30,7 @@ type store struct {
 	bucket    string
 	onRequest func(operation string)
 	region    atomic.Pointer[string] // set once the store has named the bucket's region
+	model     atomic.Pointer[model]
 }
 
 func (*store) Parallelism() int { return parallelism }
@@ -55,7 +57,7 @@ func (s *store) List(ctx context.Context, dir string, limit int) ([]sparkcheckpo
 	input := s3.ListObjectsV2Input{Prefix: &dir, Delimiter: aws.String("/")}
 	// Pages are counted because a store may send empty ones without end.
 	for range limit/100 + 1 {
-		page, err := s.page(ctx, input, 0)
+		page, err := s.page(ctx, input)
 		if err != nil {
 			return nil, false, err
 		}
@@ -75,11 +77,18 @@ func (s *store) Scan(ctx context.Context, dir, after string, limit int, known sp
 	if s.isDirectoryBucket() { // it lists in no order
 		return sparkcheckpoint.Scanned{}, errors.ErrUnsupported
 	}
-	page, err := s.page(ctx, s3.ListObjectsV2Input{
+	input := s3.ListObjectsV2Input{
 		Prefix:     &dir,
 		StartAfter: aws.String(dir + after),
 		MaxKeys:    aws.Int32(int32(min(limit, maxPageSize))),
-	}, known)
+	}
+	var news *answer
+	if m := s.model.Load(); known != 0 && m != nil && time.Since(m.madeAt) < modelLife {
+		if news = m.scan(ctx, input, known); news == nil {
+			return sparkcheckpoint.Scanned{Digest: known}, nil
+		}
+	}
+	page, err := s.page(ctx, input, s.keepModel, news.standIn)
 	return sparkcheckpoint.Scanned{Files: page.entries, More: page.next != nil, Digest: page.digest}, err
 }
 
@@ -90,12 +99,12 @@ type page struct {
 	digest  sparkcheckpoint.Digest
 }
 
-// page sends one LIST. If the answer has the known digest, the result holds only that.
-func (s *store) page(ctx context.Context, input s3.ListObjectsV2Input, known sparkcheckpoint.Digest) (p page, err error) {
+// page sends one LIST.
+func (s *store) page(ctx context.Context, input s3.ListObjectsV2Input, more ...func(*s3.Options)) (p page, err error) {
 	input.Bucket, input.RequestPayer = &s.bucket, s.payer()
 	dir := *input.Prefix
 	err = s.call(ctx, sparkcheckpoint.OpList, dir, func(ctx context.Context, client *s3.Client, options func(*s3.Options)) error {
-		out, err := client.ListObjectsV2(ctx, &input, options, takeFiles(dir, known, &p))
+		out, err := client.ListObjectsV2(ctx, &input, append([]func(*s3.Options){options, takeFiles(dir, &p)}, more...)...)
 		if err != nil {
 			return err
 		}
