@@ -5,13 +5,14 @@ package state
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"sync"
+
+	"github.com/klauspost/compress/gzip"
 
 	"lag_exporter/internal/compat/burrow"
 	"lag_exporter/internal/output"
@@ -113,16 +114,19 @@ func Decode(r io.Reader) (State, error) {
 	if err != nil {
 		return State{}, err
 	}
-	// The version is read first, since a later format may not fit our types.
-	var head struct{ Version int }
-	switch err := json.Unmarshal(text, &head); {
-	case err != nil || head.Version < 1:
-		return State{}, errors.New("it is not this program's state")
-	case head.Version > version:
-		return State{}, fmt.Errorf("%w, in format %d", errTooNew, head.Version)
-	}
 	var d document
-	if err := json.Unmarshal(text, &d); err != nil {
+	if err = json.Unmarshal(text, &d); err != nil {
+		// A later format may not fit our types, so its version is read by itself.
+		var head struct{ Version int }
+		_ = json.Unmarshal(text, &head) // without one it is 0
+		d.Version = head.Version
+	}
+	switch {
+	case d.Version < 1:
+		return State{}, errors.New("it is not this program's state")
+	case d.Version > version:
+		return State{}, fmt.Errorf("%w, in format %d", errTooNew, d.Version)
+	case err != nil:
 		return State{}, err
 	}
 	return d.State, nil

@@ -9,6 +9,7 @@ import (
 	"os"
 	"reflect"
 	"regexp"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -135,7 +136,31 @@ func BenchmarkSaveTenThousandReaders(b *testing.B) {
 	b.Run("all", func(b *testing.B) {
 		b.ReportAllocs()
 		for b.Loop() {
+			// Between two real saves, collections empty every pool.
+			b.StopTimer()
+			runtime.GC()
+			runtime.GC()
+			b.StartTimer()
 			check(b, e.file.save())
 		}
 	})
+}
+
+// BenchmarkHandOver is the work of both replicas, one after the other, when one takes the other's state.
+func BenchmarkHandOver(b *testing.B) {
+	for _, records := range []int{5000, 50_000} {
+		b.Run(fmt.Sprint(records), func(b *testing.B) {
+			giver, taker := withReaders(b, records), start(b, b.TempDir())
+			defer giver.stop()
+			defer taker.stop()
+			b.ReportAllocs()
+			for b.Loop() {
+				var wire bytes.Buffer
+				check(b, Encode(&wire, giver.State()))
+				s, err := Decode(&wire)
+				check(b, err)
+				taker.Restore(s)
+			}
+		})
+	}
 }
