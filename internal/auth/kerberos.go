@@ -10,14 +10,14 @@ import (
 	"regexp"
 	"strings"
 
-	"lag_exporter/internal/setting"
-
 	"github.com/jcmturner/gokrb5/v8/client"
 	"github.com/jcmturner/gokrb5/v8/config"
 	"github.com/jcmturner/gokrb5/v8/credentials"
 	"github.com/jcmturner/gokrb5/v8/keytab"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/kerberos"
+
+	"lag_exporter/internal/setting"
 )
 
 // login makes a Kerberos client from files that have been read.
@@ -48,6 +48,16 @@ func (g *gssapi) Authenticate(ctx context.Context, host string) (sasl.Session, [
 		return nil, nil, noCredentials("a Kerberos ticket", err)
 	}
 	return session, first, nil
+}
+
+// Client reads the keytab or ticket cache as it is now, and returns a Kerberos
+// client for a service other than Kafka. The caller must destroy it.
+func (k Kerberos) Client(principal string) (*client.Client, error) {
+	login, err := (&SASL{Username: principal, Kerberos: k}).readKerberos()
+	if err != nil {
+		return nil, err
+	}
+	return login()
 }
 
 func (s *SASL) readKerberos() (login, error) {

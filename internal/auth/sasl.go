@@ -4,12 +4,12 @@ import (
 	"context"
 	"log/slog"
 
-	"lag_exporter/internal/setting"
-
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"lag_exporter/internal/setting"
 )
 
 func (s *SASL) mechanism(account *account, logger *slog.Logger) (sasl.Mechanism, error) {

@@ -14,11 +14,11 @@ import (
 	"slices"
 	"strings"
 
-	"lag_exporter/internal/setting"
-
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 	"github.com/youmark/pkcs8"
 	"software.sslmate.com/src/go-pkcs12"
+
+	"lag_exporter/internal/setting"
 )
 
 // source is a setting that gives certificates or a key, as a file or as PEM text.

@@ -55,6 +55,15 @@ func (e *HandshakeError) Error() string { return "TLS handshake: " + e.Err.Error
 
 func (e *HandshakeError) Unwrap() error { return e.Err }
 
+// ClientConfig returns the configuration for connections to a host that is not a broker.
+func (t TLS) ClientConfig(host string) (*tls.Config, error) {
+	configFor, err := t.configs(slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, err
+	}
+	return configFor(host), nil
+}
+
 // configs reads the files, and returns a function that reads them again for each connection.
 func (t TLS) configs(logger *slog.Logger) (func(host string) *tls.Config, error) {
 	trusted, trustErr := newTrust(source{"tls.ca_file", t.CAFile, t.CA}, password{"tls.ca_password", t.CAPassword}, t.SkipHostnameVerify, logger)
@@ -98,10 +107,11 @@ func (t TLS) identity() ([]tls.Certificate, error) {
 		return nil, setting.Errorf(keyFrom.key, "%s holds no private key; give the file that does", cmp.Or(keyFrom.file, certFrom.String()))
 	}
 	chain := store.chain()
-	if chain == nil && store.unusable != nil {
+	switch {
+	case chain == nil && store.unusable != nil:
 		return nil, setting.Errorf(certFrom.key, "%s: %w", certFrom, store.unusable)
-	} else if chain == nil {
-		return nil, setting.WithKey(certFrom.key, errors.New(certFrom.String()+" holds no certificate that belongs to the key"))
+	case chain == nil:
+		return nil, setting.Errorf(certFrom.key, "%s holds no certificate that belongs to the key", certFrom)
 	}
 	return []tls.Certificate{{Certificate: chain, PrivateKey: store.key}}, nil
 }

@@ -90,7 +90,6 @@ func needsOf(re *syntax.Regexp) (needs []oneOf) {
 			texts = append(texts, needs[0]...)
 		}
 		return []oneOf{texts}
-	default:
 	}
 	return needs
 }

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"lag_exporter/internal/setting"
-
 	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/cast"
+
+	"lag_exporter/internal/setting"
 )
 
 // tree is a file's tables and values, under keys in lower case.

@@ -88,7 +88,7 @@ func (l *loader) clusters(flags *config.Cluster) {
 		if class := s.text("class-name"); class != "" && !strings.EqualFold(class, "kafka") {
 			s.fail("class-name", "give kafka")
 		}
-		key := fmt.Sprintf("clusters[%d]", i)
+		key := setting.Index("clusters", i)
 		l.mapKeys(key, s, map[string]string{"servers": "servers"})
 		l.config.Clusters = append(l.config.Clusters, config.Cluster{
 			Name: s.name, Servers: s.addresses("servers"), Settings: l.access(key, s), Groups: groups, Topics: flags.Topics,
@@ -208,7 +208,7 @@ func (l *loader) listeners() {
 				s.fail("tls", "give [%s] a certfile and a keyfile", tls.key)
 			}
 		}
-		l.mapKeys(fmt.Sprintf("web.listeners[%d]", i), s, map[string]string{"address": "address", "cert_file": "tls"})
+		l.mapKeys(setting.Index("web.listeners", i), s, map[string]string{"address": "address", "cert_file": "tls"})
 		l.config.Web.Listeners = append(l.config.Web.Listeners, listener)
 	}
 }
@@ -240,7 +240,7 @@ var notifierKeys = map[string]string{
 
 func (l *loader) notifiers() {
 	for i, s := range l.root.modules("notifier") {
-		l.mapKeys(fmt.Sprintf("notifiers[%d]", i), s, notifierKeys)
+		l.mapKeys(setting.Index("notifiers", i), s, notifierKeys)
 		n := config.Notifier{
 			Name: s.name, Class: strings.ToLower(s.text("class-name")), Cluster: s.text("cluster"), Groups: s.groups(),
 			Threshold: max(s.number("threshold", 2), 1), Interval: s.seconds("interval", 60),

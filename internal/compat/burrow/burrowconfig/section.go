@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"lag_exporter/internal/setting"
-
 	"github.com/spf13/cast"
+
+	"lag_exporter/internal/setting"
 )
 
 // reading is one pass over a file. It keeps the first error, so that callers

@@ -19,9 +19,8 @@ func connect(servers []string, timeout time.Duration) (*zk.Conn, error) {
 	return conn, err
 }
 
-// hosts cycles through the servers, whose names are resolved at each dial.
-// The client's own provider resolves them
-// only once, and fails as a whole if one of them is unknown.
+// hosts cycles through the servers, whose names are resolved at each dial. The client's
+// own provider resolves them only once, and fails as a whole if one of them is unknown.
 type hosts struct {
 	servers     []string
 	next, tries int
