@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/url"
 	"regexp"
 	"time"
 
@@ -46,9 +45,7 @@ func (s Settings) Validate() error {
 // ValidateEndpoint accepts nothing, or a plain URL. Its error does not quote
 // the text, which may hold a password.
 func ValidateEndpoint(text string) error {
-	u, err := url.Parse(text)
-	plain := err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == ""
-	return setting.Require(text == "" || plain, "endpoint", "write it as https://HOST[:PORT]")
+	return setting.Require(text == "" || setting.IsEndpoint(text), "endpoint", "write it as https://HOST[:PORT]")
 }
 
 // Load reads the SDK's environment variables and files. It contacts nobody:

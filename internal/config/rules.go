@@ -11,8 +11,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/prometheus/common/model"
-
 	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 )
@@ -111,9 +109,7 @@ var takenLabels = []string{"groupId", "kind", "state", "cluster_name", "topic", 
 func (c *Config) validateRule(r *Rule) error {
 	for _, name := range slices.Sorted(maps.Keys(r.Labels)) {
 		err := cmp.Or(
-			setting.Require(model.LegacyValidation.IsValidLabelName(name) && !strings.HasPrefix(name, "__"),
-				"", "%q is not a label name; use letters, digits and _, and start with a letter", name),
-			setting.Require(!slices.Contains(takenLabels, name), "", "the series have a label %q already; choose another name", name),
+			setting.CheckLabelName(name, takenLabels),
 			setting.Require(utf8.ValidString(r.Labels[name]), "", "the value is not UTF-8"),
 			r.checkReferences(r.Labels[name]),
 		)

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/prometheus/common/model"
-
 	"lag_exporter/internal/auth"
 	"lag_exporter/internal/config"
 	"lag_exporter/internal/setting"
@@ -136,19 +134,20 @@ func nameSetting(c *config.Config, key, flag string) {
 // parseLabels reads NAME=VALUE,… as kafka_exporter does, so that the series stay the
 // same: an item without "=" is skipped, and a value ends at a second "=".
 func parseLabels(text string, clusterHasName bool) (map[string]string, error) {
-	labels := map[string]string{}
+	labels, taken := map[string]string{}, labelNames
+	if clusterHasName {
+		taken = append(slices.Clip(taken), "cluster_name")
+	}
 	for item := range strings.SplitSeq(text, ",") {
 		parts := strings.Split(item, "=")
 		if len(parts) < 2 {
 			continue
 		}
 		name, value := strings.TrimSpace(parts[0]), parts[1]
-		switch {
-		case !model.LegacyValidation.IsValidLabelName(name) || strings.HasPrefix(name, "__"):
-			return nil, fmt.Errorf("%q is not a label name; use letters, digits and _, and start with a letter", name)
-		case slices.Contains(labelNames, name), name == "cluster_name" && clusterHasName:
-			return nil, fmt.Errorf("the series have a label %q already; choose another name", name)
-		case !utf8.ValidString(value):
+		if err := setting.CheckLabelName(name, taken); err != nil {
+			return nil, err
+		}
+		if !utf8.ValidString(value) {
 			return nil, fmt.Errorf("the value of %s is not UTF-8", name)
 		}
 		labels[name] = value

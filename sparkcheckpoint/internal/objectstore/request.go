@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"net/url"
 	"sync"
 	"time"
 
@@ -45,9 +44,7 @@ func NewClient(login Login) *Client {
 
 // ValidateEndpoint checks the setting that replaces a service's usual address.
 func ValidateEndpoint(text string) error {
-	u, err := url.Parse(text)
-	plain := err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == ""
-	return setting.Require(text == "" || plain, "endpoint", "write it as https://HOST[:PORT], with no credentials in it")
+	return setting.Require(text == "" || setting.IsEndpoint(text), "endpoint", "write it as https://HOST[:PORT], with no credentials in it")
 }
 
 // fetch gets a URL and passes the body to read, which must not keep it.
