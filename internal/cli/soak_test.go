@@ -163,7 +163,7 @@ func TestSoakEndsWhereItBegan(t *testing.T) {
 	// A deleted checkpoint is reported for five minutes, so only a long soak finds those that come and go.
 	searchInterval, patience := time.Hour, time.Minute
 	if *soakCollections > 1000 {
-		searchInterval, patience = 15*time.Second, 7*time.Minute
+		searchInterval, patience = time.Minute, 7*time.Minute
 	}
 	// The window is short, so that the state is saved every second.
 	flags := append(c.clouds.flags(t), "--kafka.server="+strings.Join(c.Addrs(), ","), "--spark.search-interval="+searchInterval.String(),
