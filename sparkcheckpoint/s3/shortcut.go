@@ -56,26 +56,30 @@ func (m *model) scan(ctx context.Context, input s3.ListObjectsV2Input, known spa
 	query.Set("max-keys", strconv.Itoa(int(*input.MaxKeys)))
 	request.URL.RawQuery = query.Encode()
 
-	var response *http.Response
-	send := func(context.Context, middleware.FinalizeInput) (_ middleware.FinalizeOutput, _ middleware.Metadata, err error) {
-		response, err = m.client.Do(request.Build(ctx))
-		return middleware.FinalizeOutput{}, middleware.Metadata{}, err
+	if _, _, err := m.signer.HandleFinalize(m.signing, middleware.FinalizeInput{Request: request}, middleware.FinalizeHandlerFunc(sendNothing)); err != nil {
+		return &answer{err: err}
 	}
-	_, _, err := m.signer.HandleFinalize(m.signing, middleware.FinalizeInput{Request: request}, middleware.FinalizeHandlerFunc(send))
+	response, err := m.client.Do(request.Build(ctx))
 	if err != nil {
 		return &answer{err: err}
 	}
 	var news *answer
-	if err := readBody(response, func(body []byte) error {
+	err = readBody(response, func(body []byte) error {
 		if digestOf(body) != known {
 			response.Body = io.NopCloser(bytes.NewReader(bytes.Clone(body)))
 			news = &answer{response: response}
 		}
 		return nil
-	}); err != nil {
+	})
+	if err != nil {
 		return &answer{err: err}
 	}
 	return news
+}
+
+// sendNothing comes after the signer, which changes the request in place.
+func sendNothing(context.Context, middleware.FinalizeInput) (middleware.FinalizeOutput, middleware.Metadata, error) {
+	return middleware.FinalizeOutput{}, middleware.Metadata{}, nil
 }
 
 // answer is the outcome of a request that was sent past the SDK.
