@@ -3,7 +3,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -29,10 +32,17 @@ type checkpointStore struct {
 	flags  []string
 	put    func(name, content string)
 	replay *replay // nil if the exporter reads the server itself
+	short  bool    // a checkpoint that does not change needs only its last batch, since its logs are listed only once
 }
 
 func startStore(t *testing.T, kind string) checkpointStore {
 	switch kind {
+	case "local":
+		dir := t.TempDir()
+		return checkpointStore{flags: []string{"--spark.checkpoint=" + dir}, put: func(name, content string) {
+			path := filepath.Join(dir, name)
+			rig.Check(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(path, []byte(content), 0o600)))
+		}}
 	case "s3":
 		server := rig.StartS3(t, bucket)
 		policy := `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":"*","Action":"s3:*","Resource":"arn:aws:s3:::` + bucket + `*"}]}`
@@ -42,24 +52,24 @@ func startStore(t *testing.T, kind string) checkpointStore {
 		return checkpointStore{[]string{"--s3.endpoint=" + r.url, "--spark.checkpoint=s3://" + bucket + "/jobs"}, func(name, content string) {
 			_, err := server.Client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: new(bucket), Key: &name, Body: strings.NewReader(content)})
 			rig.Check(t, err)
-		}, r}
+		}, r, false}
 	case "gcs":
 		server := rig.StartGCS(t)
 		server.CreateBucket(t, bucket)
 		r := startReplay(t, server.Endpoint, keepAskedFields)
 		return checkpointStore{[]string{"--gcs.endpoint=" + r.url, "--spark.checkpoint=gs://" + bucket + "/jobs"},
-			func(name, content string) { server.Put(t, bucket, name, content) }, r}
+			func(name, content string) { server.Put(t, bucket, name, content) }, r, false}
 	case "azure":
 		server := rig.StartAzurite(t)
 		server.CreateContainer(t, bucket)
 		r := startReplay(t, server.Endpoint, nil)
 		token := rig.WriteFile(t, "sas", rig.SASToken("rl", time.Now().Add(24*time.Hour)))
 		return checkpointStore{[]string{"--azure.endpoint=" + r.url, "--azure.sas-token-file=" + token, "--spark.checkpoint=abfss://" + bucket + "@account.dfs.example.test/jobs"},
-			func(name, content string) { server.Put(t, bucket, name, content) }, r}
+			func(name, content string) { server.Put(t, bucket, name, content) }, r, false}
 	}
 	server := rig.StartHDFS(t, false)
 	return checkpointStore{[]string{"--hdfs.conf-dir=" + server.ConfDir, "--hdfs.user=lag", "--spark.checkpoint=hdfs:///jobs"},
-		func(name, content string) { server.Put(t, "/"+name, content) }, nil}
+		func(name, content string) { server.Put(t, "/"+name, content) }, nil, true}
 }
 
 // holds reports whether the server has a job's batches, or a replay stands in for them.
@@ -86,8 +96,8 @@ func (s checkpointStore) fill(checkpoints, partitions int) {
 		all.Go(func() error {
 			s.put("jobs/"+jobName(job)+"/metadata", `{"id":"00000000-0000-0000-0000-000000000000"}`)
 			first := 0
-			if s.replay == nil && job%changeEvery != 0 {
-				first = lastBatch // the logs of an unchanged checkpoint on HDFS are listed only once
+			if s.short && job%changeEvery != 0 {
+				first = lastBatch
 			}
 			for batch := first; batch <= lastBatch && s.holds(job); batch++ {
 				s.commit(job, batch, partitions)

@@ -38,7 +38,7 @@ var shapes = []shape{
 	{name: "wide", topics: 1, partitions: 10000, groups: 10, reads: 1, records: 200},
 	{name: "brokers", topics: 1000, partitions: 20, groups: 2500, reads: 2, records: 200, brokers: 200},
 	{name: "small", topics: 1, partitions: 10, groups: 1, reads: 1, records: 200},
-	checkpointsOn("s3"), checkpointsOn("gcs"), checkpointsOn("azure"), checkpointsOn("hdfs"),
+	checkpointsOn("s3"), checkpointsOn("gcs"), checkpointsOn("azure"), checkpointsOn("hdfs"), checkpointsOn("local"),
 }
 
 func checkpointsOn(store string) shape {
