@@ -154,16 +154,28 @@ func (p *process) validScrape(timeout string) map[string]float64 {
 	return gauges
 }
 
+// leastGauges returns the least value of each gauge in many scrapes.
+func (p *process) leastGauges() map[string]float64 {
+	least := p.validScrape("10")
+	for range 50 {
+		for name, value := range p.validScrape("10") {
+			least[name] = min(least[name], value)
+		}
+	}
+	return least
+}
+
 func TestSoakEndsWhereItBegan(t *testing.T) {
 	c := &churn{Fixture: testcluster.New(t, testcluster.Config{Brokers: 3}), t: t, rng: rand.New(rand.NewPCG(1, 2)), clouds: startClouds(t, t.TempDir())}
 	c.CreateTopic("base", 3)
 	c.Commit("steady", "base", testcluster.Offsets{0: 0, 1: 0, 2: 0})
 	c.writeBatch("lasting", 0)
 	stores := []string{"local", "s3", "gcs", "azure"}
-	// A deleted checkpoint is reported for five minutes, so only a long soak finds those that come and go.
+	// A deleted checkpoint is reported for five minutes and listed for two more, and its connections
+	// stay open for 90 s after that. So only a long soak finds the checkpoints that come and go.
 	searchInterval, patience := time.Hour, time.Minute
 	if *soakCollections > 1000 {
-		searchInterval, patience = time.Minute, 7*time.Minute
+		searchInterval, patience = time.Minute, 10*time.Minute
 	}
 	// The window is short, so that the state is saved every second.
 	flags := append(c.clouds.flags(t), "--kafka.server="+strings.Join(c.Addrs(), ","), "--spark.search-interval="+searchInterval.String(),
@@ -173,30 +185,32 @@ func TestSoakEndsWhereItBegan(t *testing.T) {
 	p := startProgram(t, nil, append(flags, "--peer="+peerAddress)...)
 	p.validScrape("10") // its search ends before any other checkpoint comes
 
-	// soak churns, clears up, and returns the least of each gauge once all is quiet.
-	soak := func(collections int) map[string]float64 {
+	// soak churns and clears up. It returns the time by which all must be as it was.
+	soak := func(collections int) time.Time {
 		for range collections {
 			c.step()
 			p.validScrape("1")
 		}
 		c.heal()
 		c.keepAtMost(0)
-		for began := time.Now(); p.validScrape("10")["lag_exporter_groups"] != float64(1+len(stores)); time.Sleep(time.Since(began) / 20) {
+		began := time.Now()
+		for ; p.validScrape("10")["lag_exporter_groups"] != float64(1+len(stores)); time.Sleep(time.Since(began) / 20) {
 			if time.Since(began) > patience {
 				t.Fatal("groups linger: ", p.get("/metrics"))
 			}
 		}
-		least := p.validScrape("10")
-		for range 50 {
-			for name, value := range p.validScrape("10") {
-				least[name] = min(least[name], value)
-			}
-		}
-		return least
+		return began.Add(patience)
 	}
-	before, after := soak(100), soak(*soakCollections)
+	soak(100)
+	before := p.leastGauges()
+	deadline := soak(*soakCollections)
+	after := p.leastGauges()
 	// Connections open on first use, so the slack is the few that one broker can have.
 	for name, slack := range map[string]float64{"go_memstats_next_gc_bytes": 2 << 20, "go_goroutines": 12, "process_open_fds": 8} {
+		for after[name] > before[name]+slack && time.Now().Before(deadline) {
+			time.Sleep(10 * time.Second)
+			after = p.leastGauges()
+		}
 		if t.Logf("%s: %.0f before, %.0f after", name, before[name], after[name]); after[name] > before[name]+slack {
 			t.Errorf("%s grew", name)
 		}
