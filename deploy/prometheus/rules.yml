@@ -4,7 +4,7 @@
 # 1 a ticket, 2 a page) to Alertmanager, and watch the exporter itself.
 #
 # They need Prometheus 2.42 or later. Each rule reads those above it, so the
-# alerts and what they need are one group.
+# order within a group matters.
 groups:
   - name: lag_exporter
     rules:
@@ -43,10 +43,6 @@ groups:
 
       # One series for each reader and topic, whichever replica or shard reports it.
 
-      - record: group_topic:kafka_consumer_group_lag:max
-        expr: max by (cluster_name, groupId, topic) (kafka_consumer_group_ConsumerLagMetrics_Value{name="SumOffsetLag"})
-      - record: group_topic:kafka_consumer_group_time_lag_seconds:max
-        expr: max by (cluster_name, groupId, topic) (kafka_consumer_group_ConsumerLagMetrics_Value{name="EstimatedMaxTimeLag"})
       - record: group_topic:kafka_consumer_group_status:not_ok
         expr: max by (cluster_name, groupId, topic) (kafka_consumer_group_status > 1)
 
@@ -106,8 +102,11 @@ groups:
             max without (alertstate) (ALERTS{alertname=~"KafkaConsumerDataExpiring|KafkaConsumerStopped|KafkaConsumerLate"})
             or on (cluster_name, groupId, topic) label_replace(
               group_topic:kafka_consumer_group_urgency:labelled and on (cluster_name, groupId, topic) (
-                kafka_consumer_group_retention_headroom_seconds
-                < on (cluster_name, groupId, topic) group_left () group_topic:kafka_consumer_group_time_lag_seconds:max
+                (kafka_consumer_group_retention_headroom_seconds and on (cluster_name, groupId, topic) group_topic:kafka_consumer_group_urgency:last)
+                < on (cluster_name, groupId, topic) group_left () max by (cluster_name, groupId, topic) (
+                  kafka_consumer_group_ConsumerLagMetrics_Value{name="EstimatedMaxTimeLag"}
+                  and on (cluster_name, groupId, topic) group_topic:kafka_consumer_group_urgency:last
+                )
               ),
               "alertname", "KafkaConsumerDataExpiring", "", ""
             )
@@ -141,21 +140,6 @@ groups:
           )
           and on (cluster_name, groupId, topic) group_topic:kafka_consumer_group_urgency:last == 1
           unless on (cluster_name, groupId, topic) kafka_consumer_group_cause{cause=~"producer_silent|records_skipped"}
-
-      # Groups are also counted without Spark queries, which stay in sight when
-      # the permission on groups is lost.
-      - record: cluster:kafka_consumer_group_lag:count
-        expr: count by (cluster_name) (group_topic:kafka_consumer_group_lag:max)
-        labels:
-          of: readers
-      - record: cluster:kafka_consumer_group_lag:count
-        expr: |
-          count by (cluster_name) (
-            group_topic:kafka_consumer_group_lag:max
-            unless on (cluster_name, groupId) kafka_consumer_group_info{kind="spark"}
-          )
-        labels:
-          of: groups
 
       # Pages for readers. The exporter has already waited, so they have no `for`.
 
@@ -288,44 +272,6 @@ groups:
           runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerrecordsexpired'
           <<: *facts
 
-      - alert: KafkaConsumerUnreadable
-        expr: |
-          topk by (cluster_name, groupId) (1,
-            group without (kind, state, job, instance, pod, container, endpoint) (
-              kafka_consumer_group_info and on (cluster_name, groupId) group:kafka_consumer_group_up:unreadable
-            )
-          )
-          and on (cluster_name) lag_exporter_cluster_up == 1
-        for: 10m
-        keep_firing_for: 5m
-        labels:
-          severity: warning
-          notify: ticket
-        annotations:
-          summary: 'The positions of {{ printf "%q" $labels.groupId }} cannot be read'
-          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerunreadable'
-          description: 'Its lag is not known. The log of lag_exporter says why.'
-          exporter_url: *exporter_url
-
-      - alert: KafkaConsumerLagUnknown
-        expr: |
-          (
-            group_topic:kafka_consumer_group_labels:info
-            or on (cluster_name, groupId, topic) group by (cluster_name, groupId, topic) (kafka_consumer_group_partition_conditions)
-          )
-          and on (cluster_name, groupId, topic) kafka_consumer_group_partition_conditions{condition=~"unknown_end|missing_topic"}
-          unless on (cluster_name, groupId, topic) group_topic:kafka_consumer_group_lag:max
-        for: 10m
-        keep_firing_for: 5m
-        labels:
-          severity: warning
-          notify: ticket
-        annotations:
-          summary: 'The lag of {{ printf "%q" $labels.groupId }} on {{ $labels.topic }} is not known'
-          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerlagunknown'
-          description: 'The end of a partition cannot be read, or the topic is not on the cluster.'
-          exporter_url: *exporter_url
-
       # Pages for the exporter.
 
       # This names no job, so it holds however the exporter is scraped.
@@ -432,6 +378,71 @@ groups:
           summary: 'lag_exporter at {{ $labels.instance }} cannot keep what it has learned'
           description: 'It cannot save its state or reach a peer, or it discarded state in the last hour. A reader that it has forgotten gets no new page until it is learned again.'
           runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#lagexportermemoryfailing'
+
+  # These pass over every reader, and the alerts that follow from them wait for
+  # five minutes or more, so once a minute is enough.
+  - name: lag_exporter totals
+    interval: 1m
+    rules:
+      # One series for each reader and topic, whichever replica or shard reports it.
+
+      - record: group_topic:kafka_consumer_group_lag:max
+        expr: max by (cluster_name, groupId, topic) (kafka_consumer_group_ConsumerLagMetrics_Value{name="SumOffsetLag"})
+      - record: group_topic:kafka_consumer_group_time_lag_seconds:max
+        expr: max by (cluster_name, groupId, topic) (kafka_consumer_group_ConsumerLagMetrics_Value{name="EstimatedMaxTimeLag"})
+
+      # Groups are also counted without Spark queries, which stay in sight when
+      # the permission on groups is lost.
+      - record: cluster:kafka_consumer_group_lag:count
+        expr: count by (cluster_name) (group_topic:kafka_consumer_group_lag:max)
+        labels:
+          of: readers
+      - record: cluster:kafka_consumer_group_lag:count
+        expr: |
+          count by (cluster_name) (
+            group_topic:kafka_consumer_group_lag:max
+            unless on (cluster_name, groupId) kafka_consumer_group_info{kind="spark"}
+          )
+        labels:
+          of: groups
+
+      - alert: KafkaConsumerUnreadable
+        expr: |
+          topk by (cluster_name, groupId) (1,
+            group without (kind, state, job, instance, pod, container, endpoint) (
+              kafka_consumer_group_info and on (cluster_name, groupId) group:kafka_consumer_group_up:unreadable
+            )
+          )
+          and on (cluster_name) lag_exporter_cluster_up == 1
+        for: 10m
+        keep_firing_for: 5m
+        labels:
+          severity: warning
+          notify: ticket
+        annotations:
+          summary: 'The positions of {{ printf "%q" $labels.groupId }} cannot be read'
+          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerunreadable'
+          description: 'Its lag is not known. The log of lag_exporter says why.'
+          exporter_url: *exporter_url
+
+      - alert: KafkaConsumerLagUnknown
+        expr: |
+          (
+            group_topic:kafka_consumer_group_labels:info
+            or on (cluster_name, groupId, topic) group by (cluster_name, groupId, topic) (kafka_consumer_group_partition_conditions)
+          )
+          and on (cluster_name, groupId, topic) kafka_consumer_group_partition_conditions{condition=~"unknown_end|missing_topic"}
+          unless on (cluster_name, groupId, topic) group_topic:kafka_consumer_group_lag:max
+        for: 10m
+        keep_firing_for: 5m
+        labels:
+          severity: warning
+          notify: ticket
+        annotations:
+          summary: 'The lag of {{ printf "%q" $labels.groupId }} on {{ $labels.topic }} is not known'
+          runbook_url: '{{ query "lag_exporter:setting:runbook" | first | label "url" }}#kafkaconsumerlagunknown'
+          description: 'The end of a partition cannot be read, or the topic is not on the cluster.'
+          exporter_url: *exporter_url
 
   # Rates for people and dashboards. No alert reads them, and they are means over
   # five minutes, so they are evaluated less often.

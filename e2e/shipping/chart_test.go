@@ -140,7 +140,7 @@ func TestChartRefusesMistakesByName(t *testing.T) {
 func TestChartLeavesOutFixedThresholdsUnlessAsked(t *testing.T) {
 	t.Parallel()
 	rule := render(t, inRepo(t, chartDir), "default", "--set", "prometheusRule.enabled=true,prometheusRule.alertLabels.namespace=monitoring").one(t, "PrometheusRule")
-	if len(rule.Spec.Groups) != 2 {
+	if len(rule.Spec.Groups) != 3 {
 		t.Fatalf("%d groups of rules, want only those of rules.yml", len(rule.Spec.Groups))
 	}
 	for _, r := range rule.Spec.Groups[0].Rules {
