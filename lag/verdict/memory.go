@@ -2,6 +2,8 @@ package verdict
 
 import (
 	"encoding/json"
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -12,6 +14,18 @@ type Memory struct{ readers map[string]*reader }
 
 // Len returns the number of readers.
 func (m Memory) Len() int { return len(m.readers) }
+
+// All yields each reader's name and its part of the JSON, in order of name. It is for
+// writing a large memory piece by piece.
+func (m Memory) All() iter.Seq2[string, any] {
+	return func(yield func(string, any) bool) {
+		for _, name := range slices.Sorted(maps.Keys(m.readers)) {
+			if !yield(name, m.readers[name]) {
+				return
+			}
+		}
+	}
+}
 
 // MarshalJSON implements [json.Marshaler].
 func (m Memory) MarshalJSON() ([]byte, error) { return json.Marshal(m.readers) }

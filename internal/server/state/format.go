@@ -80,8 +80,8 @@ func Encode(w io.Writer, s State) error {
 	return compressed.Close()
 }
 
-// writeJSON writes the readers by itself. They are nearly all of the text, and encoding/json
-// would check and copy them a second time. w keeps its first error for Close to return.
+// writeJSON writes the readers one at a time. They are nearly all of the text, and encoding/json
+// would hold all of it in memory. w keeps its first error for Close to return.
 func writeJSON(w *gzip.Writer, s State) error {
 	write := func(text string) { _, _ = io.WriteString(w, text) }
 	// begin writes an object, and in place of its closing brace the name of a further field.
@@ -98,13 +98,28 @@ func writeJSON(w *gzip.Writer, s State) error {
 		if i > 0 {
 			write(",")
 		}
-		readers, readersErr := c.Readers.MarshalJSON()
+		readers := c.Readers
 		c.Readers = verdict.Memory{}
-		err = errors.Join(err, readersErr, begin(c, "readers"))
-		_, _ = w.Write(readers)
+		err = errors.Join(err, begin(c, "readers"), writeReaders(w, readers))
 		write("}")
 	}
 	write("]}\n")
+	return err
+}
+
+func writeReaders(w *gzip.Writer, readers verdict.Memory) error {
+	encoder, comma := json.NewEncoder(w), ""
+	_, _ = io.WriteString(w, "{")
+	for name, reader := range readers.All() {
+		_, _ = io.WriteString(w, comma)
+		_ = encoder.Encode(name) // a string always encodes
+		_, _ = io.WriteString(w, ":")
+		if err := encoder.Encode(reader); err != nil {
+			return err
+		}
+		comma = ","
+	}
+	_, err := io.WriteString(w, "}")
 	return err
 }
 

@@ -14,6 +14,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/klauspost/compress/gzip"
+
 	"lag_exporter/internal/output"
 	"lag_exporter/lag"
 	"lag_exporter/lag/lagtest"
@@ -122,6 +124,29 @@ func TestTheFileHasUnderAKibibyteForEachReaderAndTopic(t *testing.T) {
 	check(t, err)
 	if t.Logf("%d bytes each", info.Size()/100); info.Size() >= 100<<10 {
 		t.Error("that is too much")
+	}
+}
+
+func TestASaveDoesNotHoldTheWholeText(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the race detector makes pools drop what they hold")
+	}
+	e := withReaders(t, 2000)
+	defer e.stop()
+	s, text := e.State(), 0
+	for _, c := range s.Clusters {
+		whole, err := json.Marshal(c.Readers)
+		check(t, err)
+		text += len(whole)
+	}
+	compressed := gzip.NewWriter(io.Discard)
+	check(t, writeJSON(compressed, s)) // the compressor makes its tables
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	check(t, writeJSON(compressed, s))
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; used > uint64(text)/4 {
+		t.Errorf("writing %d bytes allocated %d", text, used)
 	}
 }
 
