@@ -2,7 +2,6 @@ package collector
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -293,10 +292,6 @@ func (f *faultyStore) Get(ctx context.Context, file string) ([]byte, error) {
 	}
 	batch, err := strconv.Atoi(path.Base(file))
 	return fmt.Appendf(nil, "v1\n"+`{"batchTimestampMs":%d}`+"\n"+`{"orders":{"0":%[2]d,"1":%[2]d,"2":%[2]d}}`, batches[batch].UnixMilli(), firstOffset+batch), err
-}
-
-func (*faultyStore) Scan(context.Context, string, string, int) ([]sparkcheckpoint.Entry, bool, error) {
-	return nil, false, errors.ErrUnsupported
 }
 
 func (*faultyStore) Parallelism() int { return 2 }

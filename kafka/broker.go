@@ -33,7 +33,7 @@ type broker struct {
 	throttledUntil instant
 
 	mu    sync.Mutex
-	idle  []*conn
+	idle  []*conn // in the order in which they were returned
 	apis  map[kmsg.Key]*apiState
 	tried bool  // a call has ended, with or without an answer
 	err   error // of the last call that ended

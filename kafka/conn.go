@@ -14,15 +14,20 @@ import (
 	"lag_exporter/lag"
 )
 
-// Brokers close idle connections after ten minutes; ours go just before.
-const idleTimeout = 9 * time.Minute
+const (
+	// Brokers close idle connections after ten minutes; ours go just before.
+	idleTimeout = 9 * time.Minute
+	// A connection that goes unused for this long, while others are used, is left over from a slow spell.
+	surplusAfter = 5 * time.Minute
+)
 
 // conn is a client that talks to only one address. A client that knew
 // the whole cluster would route some requests to any broker, even one that hangs.
 type conn struct {
 	broker      *broker
-	forListing  bool    // see [noDiscovery]
-	silentSince instant // when it was taken, last got an answer, or was let go by a quota
+	forListing  bool      // see [noDiscovery]
+	silentSince instant   // when it was taken, last got an answer, or was let go by a quota
+	returnedAt  time.Time // guarded by broker.mu
 
 	open   sync.Once
 	client *kgo.Client
@@ -54,19 +59,26 @@ func (b *broker) returnConn(c *conn, err error) {
 		return
 	}
 	b.mu.Lock()
-	b.idle = append(b.idle, c)
+	c.returnedAt, b.idle = time.Now(), append(b.idle, c)
 	b.mu.Unlock()
-	if b.life.Err() != nil {
+	if b.closeIdleFor(surplusAfter); b.life.Err() != nil {
 		b.closeIdle()
 	}
 }
 
-func (b *broker) closeIdle() {
+func (b *broker) closeIdle() { b.closeIdleFor(0) }
+
+// closeIdleFor closes the connections that have been idle for at least d.
+func (b *broker) closeIdleFor(d time.Duration) {
 	b.mu.Lock()
-	idle := b.idle
-	b.idle = nil
+	n := 0
+	for n < len(b.idle) && time.Since(b.idle[n].returnedAt) >= d {
+		n++
+	}
+	unused := slices.Clone(b.idle[:n])
+	b.idle = slices.Delete(b.idle, 0, n)
 	b.mu.Unlock()
-	for _, c := range idle {
+	for _, c := range unused {
 		c.close()
 	}
 }
