@@ -60,6 +60,11 @@ func (k Kerberos) Client(principal string) (*client.Client, error) {
 	return login()
 }
 
+// TicketCache returns the path of a ticket cache: the given one, or else the one that kinit uses.
+func TicketCache(given string) string {
+	return strings.TrimPrefix(cmp.Or(given, os.Getenv("KRB5CCNAME"), fmt.Sprint("/tmp/krb5cc_", os.Getuid())), "FILE:")
+}
+
 func (s *SASL) readKerberos() (login, error) {
 	k := &s.Kerberos
 	conf, err := readKrb5(cmp.Or(k.ConfigFile, os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf"))

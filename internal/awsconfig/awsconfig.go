@@ -42,12 +42,6 @@ func (s Settings) Validate() error {
 	)
 }
 
-// ValidateEndpoint accepts nothing, or a plain URL. Its error does not quote
-// the text, which may hold a password.
-func ValidateEndpoint(text string) error {
-	return setting.Require(text == "" || setting.IsEndpoint(text), "endpoint", "write it as https://HOST[:PORT]")
-}
-
 // Load reads the SDK's environment variables and files. It contacts nobody:
 // credentials are fetched when they are first used.
 func Load(ctx context.Context, s Settings, options ...func(*config.LoadOptions) error) (aws.Config, error) {

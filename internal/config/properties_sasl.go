@@ -2,9 +2,7 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"net/url"
-	"os"
 	"regexp"
 	"strings"
 
@@ -81,7 +79,7 @@ func (p *clientConfig) applyKerberos(s *auth.SASL) {
 	}
 	if p.librdkafka || strings.EqualFold(p.get("jaas useTicketCache").value, "true") {
 		p.set("sasl.kerberos.cache_file", &k.CacheFile, "jaas ticketCache", "sasl.kerberos.keytab")
-		k.CacheFile = strings.TrimPrefix(cmp.Or(k.CacheFile, os.Getenv("KRB5CCNAME"), fmt.Sprint("/tmp/krb5cc_", os.Getuid())), "FILE:")
+		k.CacheFile = auth.TicketCache(k.CacheFile)
 	}
 }
 

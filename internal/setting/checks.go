@@ -9,10 +9,12 @@ import (
 	"github.com/prometheus/common/model"
 )
 
-// IsEndpoint reports whether text is an HTTP or HTTPS address with neither a user nor a query.
-func IsEndpoint(text string) bool {
+// ValidateEndpoint checks the setting that replaces a service's usual address, which may be
+// empty. Its error does not quote the text, which may hold a password.
+func ValidateEndpoint(text string) error {
 	u, err := url.Parse(text)
-	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == ""
+	plain := err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == ""
+	return Require(text == "" || plain, "endpoint", "write it as https://HOST[:PORT], with no credentials in it")
 }
 
 // CheckLabelName refuses a name that cannot be added to series which have the taken ones.

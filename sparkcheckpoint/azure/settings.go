@@ -46,7 +46,7 @@ type Settings struct {
 // Validate returns the first setting that is wrong, with its key.
 func (s Settings) Validate() error {
 	plain := strings.HasPrefix(strings.ToLower(s.Endpoint), "http:")
-	return cmp.Or(objectstore.ValidateEndpoint(s.Endpoint),
+	return cmp.Or(setting.ValidateEndpoint(s.Endpoint),
 		setting.Require(!s.Key.IsSet() || !s.SASToken.IsSet(), "sas_token", "give a key or a SAS token, not both"),
 		setting.Require(!plain || s.Key.IsSet() || s.SASToken.IsSet(), "endpoint", "an Entra ID token is never sent over plain HTTP: write https://, or give a key or a SAS token"))
 }

@@ -40,7 +40,7 @@ func (s Settings) anonymous() bool { return strings.HasPrefix(strings.ToLower(s.
 
 // Validate returns the first setting that is wrong, with its key.
 func (s Settings) Validate() error {
-	return cmp.Or(objectstore.ValidateEndpoint(s.Endpoint),
+	return cmp.Or(setting.ValidateEndpoint(s.Endpoint),
 		setting.Require(!s.anonymous() || !s.Credentials.IsSet(), "endpoint", "a token is never sent over plain HTTP: write https://, or give no credentials"))
 }
 

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/user"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/colinmarc/hdfs/v2"
@@ -141,7 +140,7 @@ func (s Settings) simpleUser() (string, error) {
 func (s Settings) kerberosClient() (*client.Client, error) {
 	k := auth.Kerberos{ConfigFile: s.Kerberos.ConfigFile, KeytabFile: s.Kerberos.KeytabFile, CacheFile: s.Kerberos.CacheFile}
 	if k.KeytabFile == "" {
-		k.CacheFile = cmp.Or(k.CacheFile, strings.TrimPrefix(os.Getenv("KRB5CCNAME"), "FILE:"), "/tmp/krb5cc_"+strconv.Itoa(os.Getuid()))
+		k.CacheFile = auth.TicketCache(k.CacheFile)
 	}
 	c, err := k.Client(s.User)
 	if err != nil {

@@ -22,6 +22,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"lag_exporter/internal/awsconfig"
+	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"
 )
@@ -49,7 +50,7 @@ func (s Settings) aws() awsconfig.Settings {
 
 // Validate returns the first setting that is wrong, with its key.
 func (s Settings) Validate() error {
-	return cmp.Or(awsconfig.ValidateEndpoint(s.Endpoint), s.aws().Validate())
+	return cmp.Or(setting.ValidateEndpoint(s.Endpoint), s.aws().Validate())
 }
 
 // Resolve takes the URL's host for the bucket, and its path for the prefix. The ARN

@@ -2,10 +2,8 @@ package s3
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -17,6 +15,7 @@ import (
 
 	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/internal/objectstore"
 )
 
 // requestFault gives an SDK error its reason and a message without request ids or
@@ -75,19 +74,11 @@ func explain(err error) (lag.Reason, string) {
 		}
 		return reasonOfAnswer(status, api.ErrorCode()), fmt.Sprintf("%.100s (%.500s)", api.ErrorCode(), api.ErrorMessage())
 	}
-	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() || errors.Is(err, context.Canceled) {
-		return lag.Timeout, "no answer in time"
+	reason, cause := objectstore.ExplainNoAnswer(err, "AWS_CA_BUNDLE")
+	if reason == lag.Unreachable && !errors.As(err, new(*smithyhttp.RequestSendError)) {
+		reason = lag.Unavailable // it was not the network that failed
 	}
-	if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return lag.Unauthenticated, certificate.Error() + ": for a private authority, set AWS_CA_BUNDLE"
-	}
-	if dns, ok := errors.AsType[*net.DNSError](err); ok {
-		return lag.Unreachable, "cannot look up " + dns.Name
-	}
-	if _, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
-		return lag.Unreachable, innermost(err).Error()
-	}
-	return lag.Unavailable, innermost(err).Error()
+	return reason, cause
 }
 
 func reasonOfAnswer(status int, code string) lag.Reason {
@@ -112,13 +103,6 @@ func reasonOfAnswer(status int, code string) lag.Reason {
 		return lag.Unsupported
 	}
 	return lag.Unavailable
-}
-
-func innermost(err error) error {
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	return err
 }
 
 // explainedCredentials tells a failure to get credentials from one of S3 itself.

@@ -2,13 +2,13 @@ package s3
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"html"
 	"io"
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -17,12 +17,10 @@ import (
 
 	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/internal/objectstore"
 )
 
-var (
-	errNotAListing = sparkcheckpoint.Faultf(lag.Unsupported, "the answer is not an S3 listing: check the S3 endpoint")
-	listingBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-)
+var errNotAListing = sparkcheckpoint.Faultf(lag.Unsupported, "the answer is not an S3 listing: check the S3 endpoint")
 
 // takeFiles moves the files of a LIST answer to p before the SDK decodes the rest. A
 // checkpoint lists some 200 files at every scrape, and decoding them as general XML
@@ -35,29 +33,16 @@ func takeFiles(dir string, p *page) func(*s3.Options) {
 			return out, metadata, err
 		}
 		var rest []byte
-		err = readBody(response.Response, func(body []byte) (err error) {
+		readErr := objectstore.WithBody(response.Response, func(body []byte) {
 			p.digest = digestOf(body)
 			p.entries, rest, err = cutFiles(body, dir)
-			return err
 		})
 		response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(rest)), int64(len(rest))
-		return out, metadata, err
+		return out, metadata, cmp.Or(readErr, err)
 	}
 	return s3.WithAPIOptions(func(stack *middleware.Stack) error {
 		return stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("TakeFiles", take), middleware.After)
 	})
-}
-
-// readBody closes the body, and passes its content to read, which must not keep it.
-func readBody(response *http.Response, read func(body []byte) error) error {
-	body := listingBuffers.Get().(*bytes.Buffer)
-	defer listingBuffers.Put(body)
-	body.Reset()
-	_, err := body.ReadFrom(io.LimitReader(response.Body, sparkcheckpoint.MaxFileSize))
-	if _ = response.Body.Close(); err != nil {
-		return err
-	}
-	return read(body.Bytes())
 }
 
 // digestOf leaves out the token for the next page, which comes before the files and may differ each time.

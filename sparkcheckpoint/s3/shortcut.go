@@ -13,6 +13,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"lag_exporter/sparkcheckpoint"
+	"lag_exporter/sparkcheckpoint/internal/objectstore"
 )
 
 // modelLife is far less than awsconfig.ExpiryWindow, so a model's credentials outlast it.
@@ -64,12 +65,11 @@ func (m *model) scan(ctx context.Context, input s3.ListObjectsV2Input, known spa
 		return &answer{err: err}
 	}
 	var news *answer
-	err = readBody(response, func(body []byte) error {
+	err = objectstore.WithBody(response, func(body []byte) {
 		if digestOf(body) != known {
 			response.Body = io.NopCloser(bytes.NewReader(bytes.Clone(body)))
 			news = &answer{response: response}
 		}
-		return nil
 	})
 	if err != nil {
 		return &answer{err: err}

@@ -77,7 +77,7 @@ func (c *Config) check() error {
 	case c.ClusterName != "" && !acceptable(c.ClusterName):
 		return setting.WithKey("cluster_name", errName)
 	}
-	return cmp.Or(awsconfig.ValidateEndpoint(c.Endpoint), c.aws().Validate())
+	return cmp.Or(setting.ValidateEndpoint(c.Endpoint), c.aws().Validate())
 }
 
 func (c *Config) aws() awsconfig.Settings {

@@ -1,18 +1,13 @@
 package objectstore
 
 import (
-	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
-	"io"
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"sync"
 	"time"
 
-	"lag_exporter/internal/setting"
 	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"
 )
@@ -22,9 +17,6 @@ const (
 	maxAttempts = 3
 	firstPause  = 200 * time.Millisecond // at most; it doubles with each attempt
 )
-
-// bodies are reused, since each checkpoint is listed at every scrape.
-var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // Client holds the connections and credentials that stores with equal settings share.
 type Client struct {
@@ -40,11 +32,6 @@ func NewClient(login Login) *Client {
 	// With HTTP/2 all requests share one connection, so a dead one must be noticed.
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: pingTimeout, PingTimeout: pingTimeout}
 	return &Client{Transport: transport, credentials: credentials{login: login}}
-}
-
-// ValidateEndpoint checks the setting that replaces a service's usual address.
-func ValidateEndpoint(text string) error {
-	return setting.Require(text == "" || setting.IsEndpoint(text), "endpoint", "write it as https://HOST[:PORT], with no credentials in it")
 }
 
 // fetch gets a URL and passes the body to read, which must not keep it.
@@ -86,55 +73,28 @@ func (s *Store) attempt(ctx context.Context, operation, address, credential stri
 	if err != nil {
 		return networkFault(err)
 	}
-	defer func() { _ = answer.Body.Close() }()
-
-	body := bodies.Get().(*bytes.Buffer)
-	defer bodies.Put(body)
-	body.Reset()
-	_, err = body.ReadFrom(io.LimitReader(answer.Body, sparkcheckpoint.MaxFileSize+1))
-	switch {
-	case err != nil:
+	var result error
+	err = WithBody(answer, func(body []byte) {
+		switch {
+		case answer.StatusCode != http.StatusOK:
+			reason, cause := s.Service.Explain(operation, answer, body)
+			result = sparkcheckpoint.Faultf(reason, "%.700s", cause)
+		case len(body) > sparkcheckpoint.MaxFileSize:
+			result = sparkcheckpoint.Faultf(lag.Invalid, "the answer is larger than the limit of %d MiB", sparkcheckpoint.MaxFileSize>>20)
+		default:
+			result = read(body)
+		}
+	})
+	if err != nil {
 		return networkFault(err)
-	case answer.StatusCode != http.StatusOK:
-		reason, cause := s.Service.Explain(operation, answer, body.Bytes())
-		return sparkcheckpoint.Faultf(reason, "%.700s", cause)
-	case body.Len() > sparkcheckpoint.MaxFileSize:
-		return sparkcheckpoint.Faultf(lag.Invalid, "the answer is larger than the limit of %d MiB", sparkcheckpoint.MaxFileSize>>20)
 	}
-	return read(body.Bytes())
+	return result
 }
 
-// ReasonOfStatus is the usual meaning of an HTTP status other than 200.
-func ReasonOfStatus(status int) lag.Reason {
-	switch {
-	case status == http.StatusUnauthorized:
-		return lag.Unauthenticated
-	case status == http.StatusForbidden:
-		return lag.Denied
-	case status == http.StatusNotFound:
-		return lag.NotFound
-	case status == http.StatusTooManyRequests:
-		return lag.Throttled
-	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError:
-		return lag.Unavailable
-	}
-	return lag.Unsupported
-}
-
-// networkFault explains a request that got no answer. It leaves out the URL, which
-// may hold a token, and the local port, which would make one fault look like many.
 func networkFault(err error) error {
-	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() || errors.Is(err, context.Canceled) {
-		return sparkcheckpoint.Faultf(lag.Timeout, "no answer in time")
+	reason, cause := ExplainNoAnswer(err, "SSL_CERT_FILE")
+	if errors.As(err, new(*net.DNSError)) && reason == lag.Unreachable {
+		cause += ": check that name in the location or the endpoint"
 	}
-	if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return sparkcheckpoint.Faultf(lag.Unauthenticated, "%v: for a private authority, set SSL_CERT_FILE", certificate)
-	}
-	if dns, ok := errors.AsType[*net.DNSError](err); ok {
-		return sparkcheckpoint.Faultf(lag.Unreachable, "cannot look up %s: check that name in the location or the endpoint", dns.Name)
-	}
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	return sparkcheckpoint.Faultf(lag.Unreachable, "%v", err)
+	return sparkcheckpoint.Faultf(reason, "%s", cause)
 }
