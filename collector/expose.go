@@ -79,7 +79,7 @@ func (run *result) writeOwn(w io.Writer, format expfmt.Format) error {
 func writeFamilies(w io.Writer, format expfmt.Format, families []Family, views []View) error {
 	var writer familyWriter = &textWriter{out: w, openMetrics: format.FormatType() == expfmt.TypeOpenMetrics}
 	if format.FormatType() == expfmt.TypeProtoDelim {
-		writer = newProtobufWriter(w)
+		writer = &protobufWriter{out: w}
 	}
 	series := Series{to: writer}
 	for i := range families {
