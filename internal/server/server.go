@@ -74,9 +74,9 @@ func prepareServer(ctx context.Context, c *config.Config, o Options) (*server, *
 // Run runs the exporter on ports until ctx ends.
 func Run(ctx context.Context, c *config.Config, ports *Ports, o Options) error {
 	// Most of the heap is history without pointers, so collecting garbage sooner
-	// costs little time and saves a quarter of the memory.
+	// costs little time and saves a fifth of the memory.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(30)
+		debug.SetGCPercent(40)
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
