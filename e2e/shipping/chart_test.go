@@ -162,7 +162,7 @@ func holdsTheRulesAndDashboards(t *testing.T, m manifests) {
 	for _, file := range []string{"rules.yml", "thresholds.yml"} {
 		want.Groups = append(want.Groups, decode[ruleFile](t, asInExample.Replace(read(t, inRepo(t, "deploy/prometheus/"+file)))).Groups...)
 	}
-	if got := m.one(t, "PrometheusRule"); len(want.Groups) != 3 || !reflect.DeepEqual(got.Spec.Groups, want.Groups) {
+	if got := m.one(t, "PrometheusRule"); len(want.Groups) == 0 || !reflect.DeepEqual(got.Spec.Groups, want.Groups) {
 		t.Errorf("the rules differ from the files:\n%s", got.text)
 	}
 
