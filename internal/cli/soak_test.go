@@ -20,6 +20,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"lag_exporter/internal/server/peers"
+	"lag_exporter/internal/server/state"
 	"lag_exporter/internal/testauth"
 	"lag_exporter/internal/testcluster"
 )
@@ -205,8 +207,13 @@ func TestSoakEndsWhereItBegan(t *testing.T) {
 	before := p.leastGauges()
 	deadline := soak(*soakCollections)
 	after := p.leastGauges()
+	// A closed incident is remembered for an hour, and a learned reader that has gone for a day.
+	remembered, err := state.Decode(strings.NewReader(p.get(peers.StatePath)))
+	c.Must(err)
+	records := len(remembered.Incidents) + remembered.Clusters[0].Readers.Len()
+	t.Logf("%d incidents and %d readers are remembered", len(remembered.Incidents), remembered.Clusters[0].Readers.Len())
 	// Connections open on first use, so the slack is the few that one broker can have.
-	for name, slack := range map[string]float64{"go_memstats_next_gc_bytes": 2 << 20, "go_goroutines": 12, "process_open_fds": 8} {
+	for name, slack := range map[string]float64{"go_memstats_next_gc_bytes": float64(2<<20 + records<<10), "go_goroutines": 12, "process_open_fds": 8} {
 		for after[name] > before[name]+slack && time.Now().Before(deadline) {
 			time.Sleep(10 * time.Second)
 			after = p.leastGauges()
