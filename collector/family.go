@@ -25,22 +25,25 @@ type Family struct {
 // Label is a label of a series.
 type Label struct{ Name, Value string }
 
-// Series takes the series of a family, and passes them to an output.
+// Series takes the series of a family, and passes them to an output. It has a label
+// encoded once for as many series as it can.
 type Series struct {
-	to      seriesWriter
-	labels  []Label  // the cluster's, then those that are shared, with room for those of one series
-	cluster int      // how many of them are the cluster's
-	numbers []string // partition numbers as text
+	to seriesWriter
+
+	labels          []byte // encoded: the cluster's, then those that are shared, then those of one series
+	cluster, shared int    // where the first two parts end
+	partitions      [][]byte
 
 	lastLong, lastShort string // the last value that was shortened
 }
 
-// seriesWriter takes the series of one family after another. It must not keep labels.
+// seriesWriter takes the series of one family after another.
 type seriesWriter interface {
 	begin(*Family)
-	// share announces the labels with which those of the next series begin.
-	share(labels []Label)
-	add(value float64, labels []Label)
+	// appendLabel encodes a label. The labels of a series are such encodings, joined.
+	appendLabel(labels []byte, l Label) []byte
+	// add must not keep labels.
+	add(value float64, labels []byte)
 }
 
 // collect writes the series of a family for each cluster.
@@ -49,45 +52,67 @@ func (s *Series) collect(f *Family, views []View) {
 	for i := range views {
 		v := &views[i]
 		if s.labels = s.labels[:0]; v.Cluster != "" && !f.OwnClusterLabel {
-			s.labels = append(s.labels, Label{clusterLabel, v.Cluster})
+			s.labels = s.to.appendLabel(s.labels, Label{clusterLabel, v.Cluster})
 		}
-		s.cluster = len(s.labels)
-		if s.Share(); f.Cluster != nil {
+		if s.cluster, s.shared = len(s.labels), len(s.labels); f.Cluster != nil {
 			f.Cluster(s, v)
 			continue
 		}
 		for j := range v.Groups {
-			if f.Group(s, v, &v.Groups[j]); len(s.labels) > s.cluster {
-				s.Share()
-			}
+			s.shared = s.cluster
+			f.Group(s, v, &v.Groups[j])
 		}
 	}
 }
 
-// Share gives the group's next series these labels before their own, so that they are encoded only once.
+// Share gives the group's next series these labels before their own.
 func (s *Series) Share(labels ...Label) {
-	s.labels = s.appendShort(s.labels[:s.cluster], labels)
-	s.to.share(s.labels)
+	s.labels = s.labels[:s.cluster]
+	s.encode(labels)
+	s.shared = len(s.labels)
 }
 
 // Add adds a series, unless its value is negative, which means unknown. Its
 // labels must be valid UTF-8, and set it apart from all others.
 func (s *Series) Add(value float64, labels ...Label) {
 	if value >= 0 {
-		all := s.appendShort(s.labels, labels)
-		s.labels = all[:len(s.labels)]
-		s.to.add(value, all)
+		s.labels = s.labels[:s.shared]
+		s.encode(labels)
+		s.to.add(value, s.labels)
 	}
 }
 
-func (s *Series) appendShort(to, labels []Label) []Label {
+// AddPartition is [Series.Add] for a series whose first own label is its partition.
+func (s *Series) AddPartition(value float64, partition int32, labels ...Label) {
+	if value >= 0 {
+		s.labels = s.labels[:s.shared]
+		s.labels = append(s.labels, s.partitionLabel(partition)...)
+		s.encode(labels)
+		s.to.add(value, s.labels)
+	}
+}
+
+func (s *Series) encode(labels []Label) {
 	for _, l := range labels {
 		if len(l.Value) > longestValue {
 			l.Value = s.shorten(l.Value)
 		}
-		to = append(to, l)
+		s.labels = s.to.appendLabel(s.labels, l)
 	}
-	return to
+}
+
+// partitionsKept bounds the table of encoded partition labels.
+const partitionsKept = 1 << 16
+
+func (s *Series) partitionLabel(id int32) []byte {
+	encode := func(id int) []byte { return s.to.appendLabel(nil, Label{"partition", strconv.Itoa(id)}) }
+	if id < 0 || id >= partitionsKept {
+		return encode(int(id))
+	}
+	for len(s.partitions) <= int(id) {
+		s.partitions = append(s.partitions, encode(len(s.partitions)))
+	}
+	return s.partitions[id]
 }
 
 // longestValue is the most bytes in a label's value. A client may choose ids of
@@ -102,20 +127,6 @@ func (s *Series) shorten(value string) string {
 		s.lastLong, s.lastShort = value, strings.ToValidUTF8(value[:longestValue-len(end)], "")+end
 	}
 	return s.lastShort
-}
-
-// numbersKept bounds the table of partition numbers.
-const numbersKept = 1 << 16
-
-// Partition returns the label of a partition.
-func (s *Series) Partition(id int32) Label {
-	if id < 0 || id >= numbersKept {
-		return Label{"partition", strconv.Itoa(int(id))}
-	}
-	for len(s.numbers) <= int(id) {
-		s.numbers = append(s.numbers, strconv.Itoa(len(s.numbers)))
-	}
-	return Label{"partition", s.numbers[id]}
 }
 
 // View is a snapshot as it is exposed.

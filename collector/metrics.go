@@ -179,7 +179,7 @@ func addLag(s *Series, v *View, g *lag.Group) {
 			} else if detailed {
 				for j := range t.Partitions {
 					p := &t.Partitions[j]
-					s.Add(m.rounded(m.Partition(p)), s.Partition(p.ID))
+					s.AddPartition(m.rounded(m.Partition(p)), p.ID)
 				}
 			}
 		}
@@ -245,7 +245,7 @@ func addOwners(s *Series, v *View, g *lag.Group) {
 		s.Share(groupLabel(g), topicLabel(t))
 		for j := range t.Partitions {
 			if m := g.Owner(&t.Partitions[j]); m != nil {
-				s.Add(1, s.Partition(t.Partitions[j].ID), Label{"client_id", validText(m.ClientID)}, Label{"host", validText(m.Host)})
+				s.AddPartition(1, t.Partitions[j].ID, Label{"client_id", validText(m.ClientID)}, Label{"host", validText(m.Host)})
 			}
 		}
 	}

@@ -1,6 +1,12 @@
 package collector
 
-import "github.com/prometheus/client_golang/prometheus"
+import (
+	"cmp"
+
+	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
+	"google.golang.org/protobuf/proto"
+)
 
 // Describe implements [prometheus.Collector]. It sends nothing, which makes the
 // collector unchecked: the labels of kafka_consumer_group_info differ by group.
@@ -27,22 +33,23 @@ func (run *result) send(metrics chan<- prometheus.Metric) {
 
 // metricSender sends each series as a constant metric.
 type metricSender struct {
+	metricEncoder
 	metrics chan<- prometheus.Metric
 	family  *Family
 }
 
 func (s *metricSender) begin(f *Family) { s.family = f }
 
-func (*metricSender) share([]Label) {}
-
-func (s *metricSender) add(value float64, labels []Label) {
-	named := make(prometheus.Labels, len(labels))
-	for _, l := range labels {
-		named[l.Name] = l.Value
+func (s *metricSender) add(value float64, labels []byte) {
+	var decoded dto.Metric
+	decodeErr := proto.Unmarshal(labels, &decoded)
+	named := make(prometheus.Labels, len(decoded.Label))
+	for _, l := range decoded.Label {
+		named[l.GetName()] = l.GetValue()
 	}
 	desc := prometheus.NewDesc(s.family.Name, s.family.Help, nil, named)
 	metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value)
-	if err != nil {
+	if err = cmp.Or(s.err, decodeErr, err); err != nil {
 		metric = prometheus.NewInvalidMetric(desc, err)
 	}
 	s.metrics <- metric

@@ -11,24 +11,44 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// protobufWriter writes gauges in Prometheus's delimited protobuf format. Encoded messages that
-// are joined decode as one, so a series is its shared labels and the rest, and a family is its
-// series and its name. A family is held until it is whole, since its length comes first.
+// metricEncoder encodes the parts of a [dto.Metric]. Encoded messages that are joined decode as one.
+type metricEncoder struct {
+	err error // the first
+
+	// These are used again for each part.
+	metric dto.Metric
+	pair   dto.LabelPair
+	gauge  dto.Gauge
+	label  Label
+	value  float64
+}
+
+func (e *metricEncoder) appendLabel(labels []byte, l Label) []byte {
+	e.label, e.pair.Name, e.pair.Value = l, &e.label.Name, &e.label.Value
+	e.metric.Label, e.metric.Gauge = append(e.metric.Label[:0], &e.pair), nil
+	return e.appendMetric(labels)
+}
+
+func (e *metricEncoder) appendValue(labels []byte, value float64) []byte {
+	e.value, e.gauge.Value = value, &e.value
+	e.metric.Label, e.metric.Gauge = e.metric.Label[:0], &e.gauge
+	return e.appendMetric(labels)
+}
+
+func (e *metricEncoder) appendMetric(to []byte) []byte {
+	to, err := proto.MarshalOptions{}.MarshalAppend(to, &e.metric)
+	e.err = cmp.Or(e.err, err)
+	return to
+}
+
+// protobufWriter writes gauges in Prometheus's delimited protobuf format. A family is its series
+// joined with its name. It is held until it is whole, since its length comes first.
 type protobufWriter struct {
+	metricEncoder
 	out    io.Writer
 	family *Family
-
-	start  []byte // of each series: the shared labels
-	shared int    // how many labels that is
-	series []byte
+	series []byte   // the last one
 	chunks [][]byte // of the family
-	err    error
-
-	// These are used again for each series.
-	metric dto.Metric
-	gauge  dto.Gauge
-	pairs  []*dto.LabelPair
-	value  float64
 }
 
 // metricField is the number of the field Metric in a MetricFamily.
@@ -36,31 +56,13 @@ const metricField = 4
 
 func (w *protobufWriter) begin(f *Family) { w.family, w.chunks = f, nil }
 
-func (w *protobufWriter) share(labels []Label) {
-	w.start, w.shared = w.appendMetric(w.start[:0], labels, nil), len(labels)
-}
-
-func (w *protobufWriter) add(value float64, labels []Label) {
-	w.value, w.gauge.Value = value, &w.value
-	w.series = w.appendMetric(append(w.series[:0], w.start...), labels[w.shared:], &w.gauge)
+func (w *protobufWriter) add(value float64, labels []byte) {
+	w.series = w.appendValue(append(w.series[:0], labels...), value)
 	if n := len(w.chunks); n == 0 || len(w.chunks[n-1]) >= chunkSize {
 		w.chunks = append(w.chunks, make([]byte, 0, chunkSize+chunkSize/8))
 	}
 	last := &w.chunks[len(w.chunks)-1]
 	*last = protowire.AppendBytes(protowire.AppendTag(*last, metricField, protowire.BytesType), w.series)
-}
-
-func (w *protobufWriter) appendMetric(to []byte, labels []Label, gauge *dto.Gauge) []byte {
-	for i := range labels {
-		if i == len(w.pairs) {
-			w.pairs = append(w.pairs, &dto.LabelPair{})
-		}
-		w.pairs[i].Name, w.pairs[i].Value = &labels[i].Name, &labels[i].Value
-	}
-	w.metric.Label, w.metric.Gauge = w.pairs[:len(labels)], gauge
-	to, err := proto.MarshalOptions{}.MarshalAppend(to, &w.metric)
-	w.err = cmp.Or(w.err, err)
-	return to
 }
 
 func (w *protobufWriter) end() error {

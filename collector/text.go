@@ -12,9 +12,7 @@ type textWriter struct {
 	openMetrics bool
 
 	family  *Family
-	started bool   // the family's header is written
-	start   []byte // of each line: the family's name and the shared labels
-	shared  int    // how many labels that is
+	started bool // the family's header is written
 
 	lines []byte // not yet written
 	err   error  // of the first write that failed
@@ -30,30 +28,23 @@ var (
 
 func (w *textWriter) begin(f *Family) { w.family, w.started = f, false }
 
-func (w *textWriter) share(labels []Label) {
-	w.start, w.shared = appendLabels(append(w.start[:0], w.family.Name...), labels, 0), len(labels)
+// appendLabel puts a comma before every label. In a line, the first becomes the opening brace.
+func (*textWriter) appendLabel(labels []byte, l Label) []byte {
+	labels = append(append(append(labels, ','), l.Name...), '=', '"')
+	return append(append(labels, escaped(l.Value)...), '"')
 }
 
-func (w *textWriter) add(value float64, labels []Label) {
+func (w *textWriter) add(value float64, labels []byte) {
 	if !w.started {
 		w.writeHeader()
 	}
-	lines := appendLabels(append(w.lines, w.start...), labels, w.shared)
+	lines := append(w.lines, w.family.Name...)
 	if len(labels) > 0 {
-		lines = append(lines, '}')
+		lines = append(append(append(lines, '{'), labels[1:]...), '}')
 	}
 	if w.lines = append(appendNumber(append(lines, ' '), value), '\n'); len(w.lines) >= chunkSize {
 		_ = w.end() // the error is kept
 	}
-}
-
-// appendLabels writes the labels from that index on, and leaves the braces open.
-func appendLabels(line []byte, labels []Label, from int) []byte {
-	for i := from; i < len(labels); i++ {
-		line = append(append(append(line, "{,"[min(i, 1)]), labels[i].Name...), '=', '"')
-		line = append(append(line, escaped(labels[i].Value)...), '"')
-	}
-	return line
 }
 
 // escaped looks for itself whether there is anything to do, which is several times quicker than the replacer.

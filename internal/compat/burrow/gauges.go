@@ -26,7 +26,7 @@ var Families = []collector.Family{
 			for _, t := range v.Topics {
 				s.Share(label("cluster", v.Cluster), label("topic", t.Name))
 				for id, p := range t.Partitions {
-					s.Add(float64(p.End), s.Partition(int32(id)))
+					s.AddPartition(float64(p.End), int32(id))
 				}
 			}
 		},
@@ -49,7 +49,7 @@ func partitionGauge(name, help string, value func(*lag.Partition) float64) colle
 			s.Share(label("cluster", v.Cluster), label("consumer_group", g.Name), label("topic", t.Name))
 			for j := range t.Partitions {
 				p := &t.Partitions[j]
-				s.Add(value(p), s.Partition(p.ID))
+				s.AddPartition(value(p), p.ID)
 			}
 		}
 	}}

@@ -45,6 +45,12 @@ func (g *gauges) add(s *collector.Series, value int64, labels ...collector.Label
 	s.Add(float64(value), append(append(all, labels...), g.labels...)...)
 }
 
+// addPartition is add for the series of a partition.
+func (g *gauges) addPartition(s *collector.Series, value int64, partition int32, topic string) {
+	all := make([]collector.Label, 0, 8) // on the stack
+	s.AddPartition(float64(value), partition, append(append(all, label("topic", topic)), g.labels...)...)
+}
+
 func label(name, value string) collector.Label { return collector.Label{Name: name, Value: value} }
 
 func (g *gauges) ofCluster() []collector.Family {
@@ -97,7 +103,7 @@ func (g *gauges) partitionGauge(name, help string, value func(*lag.PartitionInfo
 		for _, t := range v.Topics {
 			for id := range t.Partitions {
 				if p := &t.Partitions[id]; len(p.Replicas) > 0 {
-					g.add(s, value(p), s.Partition(int32(id)), label("topic", t.Name))
+					g.addPartition(s, value(p), int32(id), t.Name)
 				}
 			}
 		}

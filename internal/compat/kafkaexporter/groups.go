@@ -35,7 +35,7 @@ func (g *gauges) positionGauge(name, help string, value func(*lag.Partition) int
 			t := &group.Topics[i]
 			for j := range t.Partitions {
 				if p := &t.Partitions[j]; shown(p, ownedOnly) {
-					g.add(s, value(p), s.Partition(p.ID), label("topic", t.Name))
+					g.addPartition(s, value(p), p.ID, t.Name)
 				}
 			}
 		}
@@ -91,11 +91,12 @@ func zooKeeperLag(s *collector.Series, v *collector.View, group *lag.Group) {
 			name = other.Name
 		}
 	}
+	s.Share(label("consumergroup", name))
 	for i := range group.Topics {
 		t := &group.Topics[i]
 		for j := range t.Partitions {
 			p := &t.Partitions[j]
-			s.Add(float64(p.Lag), label("consumergroup", name), s.Partition(p.ID), label("topic", t.Name))
+			s.AddPartition(float64(p.Lag), p.ID, label("topic", t.Name))
 		}
 	}
 }
