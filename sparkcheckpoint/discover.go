@@ -111,7 +111,7 @@ func (v *visit) liveGeneration(dir string, children []string) (live string) {
 	}
 	newest := int64(-1)
 	for _, name := range children {
-		n, ok := batchID(name)
+		n, ok := BatchID(name)
 		if !ok {
 			return ""
 		}

@@ -33,9 +33,9 @@ type batch struct {
 
 func (b batch) exists() bool { return b.Name != "" }
 
-// batchID accepts only whole numbers: temporary files, checksums and copies
-// lie beside the batches.
-func batchID(name string) (int64, bool) {
+// BatchID returns the batch that a file is named after. It accepts only whole
+// numbers: temporary files, checksums and copies lie beside the batches.
+func BatchID(name string) (int64, bool) {
 	if name == "" || name[0] < '0' || name[0] > '9' {
 		return 0, false
 	}
@@ -45,7 +45,7 @@ func batchID(name string) (int64, bool) {
 
 // IsBatchFile reports whether e is named like the file of a batch.
 func IsBatchFile(e Entry) bool {
-	_, ok := batchID(e.Name)
+	_, ok := BatchID(e.Name)
 	return ok && !e.IsDir
 }
 
@@ -58,7 +58,7 @@ func newLog(entries []Entry, prefix string) batchLog {
 	for _, e := range entries {
 		var inLog bool
 		e.Name, inLog = strings.CutPrefix(e.Name, prefix)
-		if id, ok := batchID(e.Name); ok && inLog && !e.IsDir {
+		if id, ok := BatchID(e.Name); ok && inLog && !e.IsDir {
 			l = append(l, batch{e, id})
 		}
 	}

@@ -8,13 +8,13 @@ import (
 
 func TestOnlyChangedFilesAreFetched(t *testing.T) {
 	inEachStore(t, func(t *testing.T, f *fixture) {
-		lists := int64(2)
+		lists := int64(3) // the stamp and the two logs
 		if f.location.S3.Endpoint != "" {
 			lists = 1
 		}
 		s := f.put(committed("", 950, 1050), numbered("state/0/%d.delta", 100)).source(t)
 		f.expectCost(t, s, 1+lists, 2) // with the search and the metadata
-		f.expectCost(t, s, lists, 0)
+		f.expectCost(t, s, 1, 0)
 		f.put(files{"offsets/1051": v1(at("t", 10510))})
 		f.expectCost(t, s, lists, 1)
 		f.put(files{"commits/1051": commit})

@@ -16,3 +16,9 @@ func TestNamedPipeIsRefusedAndNotWaitedFor(t *testing.T) {
 	f.remove("a/offsets/2")
 	expect(t, s, "q/a t/0=10; q/b t/0=10")
 }
+
+func TestNamedPipeInPlaceOfALogIsNotWaitedFor(t *testing.T) {
+	f := folderFixture(t).put(files{"offsets/0": v1(at("t", 9)), "sources/0/0": began(at("t", 5))})
+	must(t, syscall.Mkfifo(filepath.Join(f.location.URL, "commits"), 0o600))
+	expect(t, f.source(t), "q t/0=5>9")
+}

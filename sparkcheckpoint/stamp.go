@@ -13,8 +13,8 @@ const stampTick = 2 * time.Millisecond
 // Stamper is a [Store] that is no [Scanner], but can tell in one request that a
 // checkpoint has not changed.
 type Stamper interface {
-	// Stamp returns a text that changes whenever a file is added to or removed from
-	// dir or a folder directly in it. Changes within a millisecond may count as one.
+	// Stamp returns a text that changes whenever a batch is added to or removed from
+	// offsets/ or commits/ in dir. Changes within a millisecond may count as one.
 	Stamp(ctx context.Context, dir string) (string, error)
 }
 
