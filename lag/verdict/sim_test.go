@@ -121,6 +121,16 @@ func (s *sim) pause(d time.Duration) {
 	s.reads(ample)
 }
 
+// slowQuery leaves a Spark query half an hour behind, and about to reach the log end.
+func (s *sim) slowQuery() {
+	s.query = &lag.Query{Planned: 7, Committed: 7}
+	s.settle()
+	s.reads(50)
+	s.run(h)
+	s.mark()
+	s.reads(ample)
+}
+
 // cycles runs a job that pauses for all but one step of each period.
 func (s *sim) cycles(n int, period time.Duration) {
 	for range n {

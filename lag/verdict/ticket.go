@@ -1,6 +1,10 @@
 package verdict
 
-import "lag_exporter/lag"
+import (
+	"cmp"
+
+	"lag_exporter/lag"
+)
 
 const (
 	// A producer is silent after this long, and after this many times its usual silence.
@@ -18,6 +22,9 @@ type tickets struct {
 	Skipped   seconds `json:"skipped,omitzero"`    // until the ticket for skipped records ends
 	Overdue   seconds `json:"overdue,omitzero"`    // since the status was last OK
 	NoMembers bool    `json:"no_members,omitzero"` // at the last reading
+
+	// WorkingSince is when the reader began to work on a backlog, or 0 if it does not.
+	WorkingSince lag.Millis `json:"working_since,omitzero"`
 }
 
 // noteSkip looks for a late position that has leapt to the end. It runs before the
@@ -26,15 +33,36 @@ func (s *step) noteSkip() {
 	// Collections that follow each other closely would make any commit look fast.
 	speed := s.traffic.Read / float32(max(s.traffic.Seconds, freshWait*s.window))
 	leapt := s.Wait > s.window && !s.undated && s.age < s.Wait/skipFactor && s.Fastest > 0 && speed > skipFactor*s.Fastest
-	// A reader that resumes after an outage may be faster than it ever had to be. One that
-	// was already working on a backlog cannot, and one without members reads nothing.
 	noMembers := s.group.Members == 0 && s.group.HadMembers
-	if s.Skipped = max(s.Skipped-s.elapsed, 0); leapt && (s.Still < freshWait*s.window || noMembers && s.NoMembers) {
+	if s.Skipped = max(s.Skipped-s.elapsed, 0); leapt && s.cannotHaveRead(noMembers) {
 		s.Skipped = skipTicket * s.window
 	} else {
 		s.Fastest = max(s.Fastest, speed)
 	}
 	s.NoMembers = noMembers
+	if s.WorkingSince = cmp.Or(s.WorkingSince, s.now); !s.worksOnBacklog() {
+		s.WorkingSince = 0
+	}
+}
+
+// cannotHaveRead reports whether a leap is more than a quick recovery. A reader that resumes
+// may be faster than it ever had to be, even after its first small commits.
+func (s *step) cannotHaveRead(noMembers bool) bool {
+	if q := s.group.Query; q != nil { // each batch begins where the last one ended, so only a new checkpoint can skip
+		return q.Committed == lag.Unknown
+	}
+	// One that has worked on a backlog for a window has shown its speed, and one without members reads nothing.
+	return s.WorkingSince != 0 && secondsOf(s.now.Sub(s.WorkingSince))-s.elapsed >= s.window || noMembers && s.NoMembers
+}
+
+// worksOnBacklog reports whether the reader moves in a partition in which it is over a window behind.
+func (s *step) worksOnBacklog() bool {
+	for i := 0; i < len(s.topic.Partitions) && s.age > s.window; i++ {
+		if s.movesBehind(&s.topic.Partitions[i], s.window) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *step) producerSilent() bool {

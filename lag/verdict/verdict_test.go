@@ -87,17 +87,21 @@ var scenarios = []struct {
 		s.pause(7 * m)
 		s.reads(300)
 		s.run(3 * step)
+		s.reads(100)
+		s.run(5 * m)
 		s.reads(ample)
 		s.run(m)
-	}, "5m10s STALL page, 7m10s ERR page, 7m40s OK ticket"},
+	}, "5m10s STALL page, 7m10s ERR page, 12m40s OK ticket"},
 	{"one at four times", func(s *sim) {
 		s.settle()
 		s.pause(7 * m)
 		s.reads(850)
 		s.run(step)
+		s.reads(100)
+		s.run(5 * m)
 		s.reads(ample)
 		s.run(m)
-	}, "5m10s STALL page, 7m10s ERR page, 7m20s OK none"},
+	}, "5m10s STALL page, 7m10s ERR page, 12m20s OK none"},
 	{"a page stands when few records are left and the rest have expired", func(s *sim) {
 		s.settings.AllowedLag = 500
 		s.settle()
@@ -250,6 +254,29 @@ var scenarios = []struct {
 		s.run(h)
 	}, "10s OK ticket, 30m10s OK none"},
 	{"a reader that resumes quickly has not skipped", func(s *sim) { s.settle(); s.away(h); s.mark(); s.run(h) }, "10s OK none"},
+	{"nor has one that commits a little first", func(s *sim) {
+		s.settle()
+		s.pause(h)
+		s.reads(50)
+		s.run(4 * m)
+		s.mark()
+		s.reads(ample)
+		s.run(h)
+	}, "10s OK none"},
+	{"nor one whose stuck partition is freed while the other moves", func(s *sim) {
+		s.settle()
+		s.partitions[1].read = 0
+		s.run(2 * h)
+		s.mark()
+		s.reads(ample)
+		s.run(h)
+	}, "10s OK none"},
+	{"a slow query that catches up in one batch has read it all", func(s *sim) { s.slowQuery(); s.run(h) }, "10s OK none"},
+	{"a slow query that begins anew at the log end has skipped", func(s *sim) {
+		s.slowQuery()
+		s.query = &lag.Query{Committed: lag.Unknown}
+		s.run(h)
+	}, "10s OK ticket, 30m10s OK none"},
 	{"rewound", func(s *sim) { s.settle(); s.behind(2000, 0); s.reads(110); s.run(10 * m) }, "10s UNKNOWN none, 1m10s REWIND ticket, 3m10s OK none"},
 	{"rewound, and still behind after a window", func(s *sim) { s.settle(); s.behind(2000, 0); s.reads(20); s.run(6 * m) }, "10s UNKNOWN none, 1m10s REWIND ticket, 5m10s ERR page"},
 	{"beyond the log end", func(s *sim) { s.settle(); s.behind(-1e6, 0); s.pause(10 * m) }, "1m10s REWIND ticket"},
