@@ -16,7 +16,7 @@ race:
 	CGO_ENABLED=1 go test -race -short ./...
 
 soak:
-	go test -v -count=1 -timeout 1h -run Soak ./internal/cli -soak 20000
+	go test -v -count=1 -timeout 2h -run Soak ./internal/cli -soak 20000
 
 FUZZ_TIME ?= 2m
 

@@ -20,8 +20,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lag_exporter/internal/server/peers"
-	"lag_exporter/internal/server/state"
 	"lag_exporter/internal/testauth"
 	"lag_exporter/internal/testcluster"
 )
@@ -175,9 +173,10 @@ func TestSoakEndsWhereItBegan(t *testing.T) {
 	stores := []string{"local", "s3", "gcs", "azure"}
 	// A deleted checkpoint is reported for five minutes and listed for two more, and its connections
 	// stay open for 90 s after that. So only a long soak finds the checkpoints that come and go.
-	searchInterval, patience := time.Hour, time.Minute
+	// It also has so many incidents that it must wait out the hour for which closed ones are remembered.
+	searchInterval, patience, rest := time.Hour, time.Minute, time.Duration(0)
 	if *soakCollections > 1000 {
-		searchInterval, patience = time.Minute, 10*time.Minute
+		searchInterval, patience, rest = time.Minute, 10*time.Minute, time.Hour+time.Minute
 	}
 	// The window is short, so that the state is saved every second.
 	flags := append(c.clouds.flags(t), "--kafka.server="+strings.Join(c.Addrs(), ","), "--spark.search-interval="+searchInterval.String(),
@@ -205,15 +204,11 @@ func TestSoakEndsWhereItBegan(t *testing.T) {
 	}
 	soak(100)
 	before := p.leastGauges()
-	deadline := soak(*soakCollections)
+	deadline := soak(*soakCollections).Add(rest)
+	time.Sleep(rest)
 	after := p.leastGauges()
-	// A closed incident is remembered for an hour, and a learned reader that has gone for a day.
-	remembered, err := state.Decode(strings.NewReader(p.get(peers.StatePath)))
-	c.Must(err)
-	records := len(remembered.Incidents) + remembered.Clusters[0].Readers.Len()
-	t.Logf("%d incidents and %d readers are remembered", len(remembered.Incidents), remembered.Clusters[0].Readers.Len())
 	// Connections open on first use, so the slack is the few that one broker can have.
-	for name, slack := range map[string]float64{"go_memstats_next_gc_bytes": float64(2<<20 + records<<10), "go_goroutines": 12, "process_open_fds": 8} {
+	for name, slack := range map[string]float64{"go_memstats_next_gc_bytes": 2 << 20, "go_goroutines": 12, "process_open_fds": 8} {
 		for after[name] > before[name]+slack && time.Now().Before(deadline) {
 			time.Sleep(10 * time.Second)
 			after = p.leastGauges()
