@@ -6,8 +6,8 @@
 // settled, the percentage of runs that page before that or after a restart, the
 // percentage of the time that a ticket stands, and the false alarms a year of the
 // others. For an incident it prints the percentage missed, the minutes to the page,
-// the percentages of pages that lapse and of causes that are right, and the
-// percentage that the others miss.
+// the percentages of pages that lapse, of alarms that linger once the incident is
+// over and of causes that are right, and the percentage that the others miss.
 package main
 
 import (
@@ -34,6 +34,7 @@ var (
 	ordinary = suite{"Ordinary kinds", healthy, incidents}
 	hard     = suite{"Hard kinds", hardHealthy, hardIncidents}
 	further  = suite{"Further kinds", furtherHealthy, furtherIncidents}
+	recovery = suite{"Recoveries", nil, recoveries}
 )
 
 // trial is how each kind is run.
@@ -58,7 +59,7 @@ func main() {
 		log.Fatalf("-restart: %q is not kept, lost, away or none", t.restart)
 	}
 	debug.SetGCPercent(800)
-	for _, suite := range []suite{ordinary, hard, further} {
+	for _, suite := range []suite{ordinary, hard, further, recovery} {
 		s, err := t.score(suite)
 		if err != nil {
 			log.Fatal(err)

@@ -24,6 +24,7 @@ type scenario struct {
 	settled float64 // they have had half an hour, and four periods, to learn
 	restart float64 // of the exporter
 	onset   float64 // of the incident
+	over    float64 // when it ends by itself
 	end     float64
 	causes  []string // the right ones
 
@@ -37,7 +38,7 @@ func (s *scenario) schedule(d dice) {
 		s.watched += 3 * s.period
 	}
 	s.settled = s.watched + max(30*minute, 4*s.period)
-	s.restart, s.onset = never, never
+	s.restart, s.onset, s.over = never, never, never
 }
 
 // scheduleHealthy watches the settled reader, restarts the exporter, and watches on.
@@ -69,6 +70,7 @@ type outcome struct {
 	delay        [alarms]float64 // from the incident, or from the installation if that is later
 	overdue      bool            // the time lag passed tooLate before the page
 	lapsed       bool            // the page ended while the incident lasted
+	lingered     bool            // after the incident, the page came again or never ended, or records were called skipped
 	cause        lag.Cause       // at the first page; else at the first ticket
 	limit        float64         // of the first topic, at the end
 	scrapes      int
@@ -109,10 +111,14 @@ func run(d dice, s *scenario, how restart) (o outcome, err error) {
 			scraped = e.collect(s.group, now)
 		}
 		raised := rules.eval(due, scraped, burrowFails(s.group, now))
-		if now < s.onset {
+		switch {
+		case now < s.onset:
 			o.calm(s, now, interval, raised, before)
-		} else {
+		case now < s.over:
 			o.incident(s, now, raised, scraped)
+		default:
+			skipped := scraped != nil && slices.ContainsFunc(scraped.Topics, func(t lag.Topic) bool { return t.Cause == lag.RecordsSkipped })
+			o.lingered = o.lingered || skipped || raised[byPage] && (!before[byPage] || due+interval >= s.end)
 		}
 		if before = raised; scraped != nil && scraped.Err == nil {
 			o.limit = scraped.Topics[0].Limit.Seconds()

@@ -75,6 +75,7 @@ func (r result) minutes(quantile float64) float64 {
 }
 
 func lapsed(o outcome) bool         { return o.lapsed }
+func lingered(o outcome) bool       { return o.lingered }
 func rightCause(o outcome) bool     { return o.rightCause }
 func pagedUnsettled(o outcome) bool { return o.pages[learning]+o.pages[afterRestart] > 0 }
 
@@ -117,7 +118,7 @@ func (s score) rightCauses() float64 {
 
 // String returns a table of each half, and a summary.
 func (s score) String() string {
-	const healthy, incident = "%-22s %5v %9v %9v %8v | %7v %7v %7v\n", "%-22s %5v %7v %7v %7v %7v %6v | %6v %4v %4v  %v\n"
+	const healthy, incident = "%-22s %5v %9v %9v %8v | %7v %7v %7v\n", "%-22s %5v %7v %7v %7v %7v %7v %6v | %6v %4v %4v  %v\n"
 	round := func(figure float64) string { return fmt.Sprintf("%.1f", figure) }
 	whole := func(figure float64) string { return fmt.Sprintf("%.0f", figure) }
 	var text strings.Builder
@@ -126,10 +127,10 @@ func (s score) String() string {
 		fmt.Fprintf(&text, healthy, r.name, len(r.runs), round(r.perYear(byPage)), round(percent(r.runs, pagedUnsettled)), round(r.ticketed()),
 			whole(r.perYear(byBurrow)), whole(r.perYear(by1k)), whole(r.perYear(by10k)))
 	}
-	fmt.Fprintf(&text, incident, "INCIDENT", "runs", "missed%", "median", "longest", "lapsed%", "cause%", "Burrow", "1k", "10k", "wrong cause")
+	fmt.Fprintf(&text, incident, "INCIDENT", "runs", "missed%", "median", "longest", "lapsed%", "linger%", "cause%", "Burrow", "1k", "10k", "wrong cause")
 	for _, r := range s.incidents {
 		fmt.Fprintf(&text, incident, r.name, len(r.runs), round(r.missed(byPage)), round(r.minutes(0.5)), round(r.minutes(1)), round(percent(r.runs, lapsed)),
-			whole(percent(r.runs, rightCause)), whole(r.missed(byBurrow)), whole(r.missed(by1k)), whole(r.missed(by10k)), r.commonestWrongCause())
+			round(percent(r.runs, lingered)), whole(percent(r.runs, rightCause)), whole(r.missed(byBurrow)), whole(r.missed(by1k)), whole(r.missed(by10k)), r.commonestWrongCause())
 	}
 	fmt.Fprintf(&text, "False pages a settled reader-year: %.1f (Burrow %.0f; lag over 1,000: %.0f; over 10,000: %.0f)\n",
 		s.falsePerYear(byPage), s.falsePerYear(byBurrow), s.falsePerYear(by1k), s.falsePerYear(by10k))

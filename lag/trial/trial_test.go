@@ -28,7 +28,7 @@ func paged(o outcome) bool { return o.pages != [3]int{} }
 
 func TestHealthyReadersAreNotPagedAndIncidentsAre(t *testing.T) {
 	skipIfShort(t)
-	for _, suite := range []suite{ordinary, hard, further} {
+	for _, suite := range []suite{ordinary, hard, further, recovery} {
 		s := mustScore(t, suite, trial{scale: 0.1, restart: stateKept})
 		for _, r := range s.healthy {
 			// A job that rests at weekends is paged for until two have passed.
@@ -40,6 +40,9 @@ func TestHealthyReadersAreNotPagedAndIncidentsAre(t *testing.T) {
 		for _, r := range s.incidents {
 			if r.missed(byPage) > 0 || percent(r.runs, lapsed) > 0 || within[r.name] > 0 && r.minutes(0.5) > within[r.name] {
 				t.Errorf("%s is missed, lapses or is paged for too late", r.name)
+			}
+			if percent(r.runs, lingered) > 0 {
+				t.Errorf("%s leaves an alarm behind", r.name)
 			}
 		}
 		if s.rightCauses() < 90 {

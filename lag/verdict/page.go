@@ -64,7 +64,7 @@ func (s *step) decidePage() excuse {
 	switch {
 	case s.membersGone(), late && excuse == noExcuse:
 		s.Paging = true
-	case s.recovered(), late && s.madeUpHalf():
+	case s.recovered(), late && s.madeUpHalf() && s.commitsAsUsual():
 		s.Paging = false
 	}
 	if s.Worst = max(s.Worst, s.Wait); s.Paging {
@@ -84,6 +84,10 @@ func (s *step) recovered() bool {
 func (s *step) madeUpHalf() bool {
 	return s.Wait < min(s.Worst/2, s.Worst-settleTime*s.window)
 }
+
+// commitsAsUsual is false while a reader catches up in long batches, as a Spark query does.
+// Each of those looks like a new stop, so a page that ended between two would begin again.
+func (s *step) commitsAsUsual() bool { return s.Stood <= s.normalWait() }
 
 func (s *step) excuse() excuse {
 	switch {

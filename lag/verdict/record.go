@@ -22,6 +22,7 @@ type record struct {
 	Resting seconds  `json:"resting,omitzero"` // since that position last moved
 	Still   seconds  `json:"still,omitzero"`   // records have waited and no position has moved
 	Absent  seconds  `json:"absent,omitzero"`  // the same, with no member
+	Stood   seconds  `json:"stood,omitzero"`   // what Still had come to at the last move
 	Silent  seconds  `json:"silent,omitzero"`  // since the topic was last written
 	Flow    flow     `json:"flow,omitzero"`    // over one to two limits
 	Recent  flow     `json:"recent,omitzero"`  // over half a window to a whole one
@@ -98,6 +99,9 @@ func (s *step) measure() {
 	s.measureWait()
 	s.Flow.add(s.traffic, s.limit(), s.uncommitted())
 	s.Recent.add(s.traffic, s.window/2, 0)
+	if s.moved {
+		s.Stood = s.Still
+	}
 	s.Still = lasted(s.Still, s.oldest != nil && !s.moved, s.elapsed)
 	s.Absent = min(lasted(s.Absent, s.group.Members == 0, s.elapsed), s.Still)
 	s.Silent = lasted(s.Silent, s.traffic.Written == 0, s.traffic.Seconds)

@@ -51,8 +51,9 @@ func (s *step) cannotHaveRead(noMembers bool) bool {
 	if q := s.group.Query; q != nil { // each batch begins where the last one ended, so only a new checkpoint can skip
 		return q.Committed == lag.Unknown
 	}
-	// One that has worked on a backlog for a window has shown its speed, and one without members reads nothing.
-	return s.WorkingSince != 0 && secondsOf(s.now.Sub(s.WorkingSince))-s.elapsed >= s.window || noMembers && s.NoMembers
+	// One that has worked on a backlog for a window has shown its speed, unless it stays behind on purpose.
+	worked := s.WorkingSince != 0 && secondsOf(s.now.Sub(s.WorkingSince))-s.elapsed >= s.window && s.age < s.window/2
+	return worked || noMembers && s.NoMembers // one without members reads nothing
 }
 
 // worksOnBacklog reports whether the reader moves in a partition in which it is over a window behind.

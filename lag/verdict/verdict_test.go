@@ -233,6 +233,19 @@ var scenarios = []struct {
 		s.run(h)
 	}, "10s ERR page, 10m0s OK none"},
 
+	{"a query that catches up in ever shorter batches has one page", func(s *sim) {
+		s.query = &lag.Query{Planned: 7, Committed: 7}
+		s.settle()
+		s.pause(2 * h)
+		for takes := 40 * m; takes > m; takes /= 3 {
+			s.pause(takes)
+			s.keepBack = 100 * int64(takes/step)
+			s.run(step)
+		}
+		s.keepBack = 0
+		s.run(h)
+	}, "5m10s STOP page, 2h40m10s ERR page, 2h45m10s STOP page, 2h53m40s ERR page, 2h59m50s OK none"},
+
 	// Tickets.
 	{"a silent producer, for a day", func(s *sim) { s.settle(); s.writes(0); s.run(2 * day) }, "15m10s OK ticket, 24h0m0s OK none"},
 	{"one that is often silent", func(s *sim) { s.queue(5, 10*m); s.mark(); s.writes(0); s.run(2 * h) }, "1h28m40s OK ticket"},
@@ -271,6 +284,15 @@ var scenarios = []struct {
 		s.reads(ample)
 		s.run(h)
 	}, "10s OK none"},
+	{"nor one that holds its records back, and is freed", func(s *sim) {
+		s.keepBack = 6000
+		s.run(3 * h)
+		s.partitions[1].read = 0
+		s.run(3 * h)
+		s.mark()
+		s.reads(ample)
+		s.run(h)
+	}, "10s ERR page, 10m0s OK none"},
 	{"a slow query that catches up in one batch has read it all", func(s *sim) { s.slowQuery(); s.run(h) }, "10s OK none"},
 	{"a slow query that begins anew at the log end has skipped", func(s *sim) {
 		s.slowQuery()
