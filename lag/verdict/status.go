@@ -131,7 +131,7 @@ func (s *step) ownersOnLatePartitions() map[int32]bool {
 	var busy map[int32]bool
 	for i := 0; i < len(s.topic.Partitions) && s.Wait > s.normalWait(); i++ {
 		p := &s.topic.Partitions[i]
-		if p.Owner != lag.Unknown && s.movesBehind(p, s.normalWait()) {
+		if p.Owner != lag.Unknown && p.Before.At != 0 && secondsOf(s.now.Sub(p.MovedAt)) < s.window/2 && secondsOf(p.MinTimeLag()) > s.normalWait() {
 			if busy == nil {
 				busy = map[int32]bool{}
 			}
@@ -139,11 +139,6 @@ func (s *step) ownersOnLatePartitions() map[int32]bool {
 		}
 	}
 	return busy
-}
-
-// movesBehind reports whether a position has moved lately, and its oldest record has still waited longer than wait.
-func (s *step) movesBehind(p *lag.Partition, wait seconds) bool {
-	return p.Before.At != 0 && secondsOf(s.now.Sub(p.MovedAt)) < s.window/2 && secondsOf(p.MinTimeLag()) > wait
 }
 
 func (s *step) stopOrStall(p *lag.Partition) lag.Status {

@@ -56,10 +56,12 @@ func (s *step) cannotHaveRead(noMembers bool) bool {
 	return worked || noMembers && s.NoMembers // one without members reads nothing
 }
 
-// worksOnBacklog reports whether the reader moves in a partition in which it is over a window behind.
+// worksOnBacklog reports whether some position has moved lately, and was still behind when it had.
 func (s *step) worksOnBacklog() bool {
-	for i := 0; i < len(s.topic.Partitions) && s.age > s.window; i++ {
-		if s.movesBehind(&s.topic.Partitions[i], s.window) {
+	behind := min(s.normalWait(), s.window)
+	for i := 0; i < len(s.topic.Partitions) && s.age > behind; i++ {
+		p := &s.topic.Partitions[i]
+		if rest := secondsOf(s.now.Sub(p.MovedAt)); p.Before.At != 0 && rest < s.window/2 && secondsOf(p.MinTimeLag())-rest > behind {
 			return true
 		}
 	}
