@@ -127,7 +127,7 @@ func (s *step) draining() bool {
 func (s *step) worksThroughBurst() bool {
 	read, _ := s.Flow.rates()
 	working := read > s.UsualRate/2 || s.group.Query.InFlight()
-	hot := len(s.topic.Partitions) > 1 && float64(s.largestBacklog) > hotFraction*float64(s.backlog)
+	hot := s.seen > 1 && float64(s.largestBacklog) > hotFraction*float64(s.backlog)
 	return s.Burst && working && !hot && s.LateFor < burstGrace*s.window
 }
 

@@ -13,6 +13,7 @@ type reading struct {
 	age     seconds        // how long, at least
 	undated bool           // some record may have waited longer
 	hidden  bool           // the log end of some position is not fresh
+	seen    int            // how many partitions it covers
 	moved   bool           // some position has advanced since the collection before
 
 	backlog, largestBacklog int64 // offsets that wait: in all, and in one partition
@@ -69,6 +70,7 @@ func (r *record) read(g *lag.Group, t *lag.Topic, now lag.Millis) reading {
 		if !fresh(p) {
 			continue
 		}
+		in.seen++
 		in.sums.add(p)
 		// The tracker knows no move from before a restart, but the record does.
 		in.moved = in.moved || p.MovedAt == now && p.Before.At != 0 || p.ID == r.Oldest.Partition && r.Wait > 0 && p.Offset > r.Oldest.Offset

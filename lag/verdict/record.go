@@ -87,7 +87,7 @@ func (r *record) judge(g *lag.Group, t *lag.Topic, now lag.Millis, ceiling lag.U
 func (s *step) advanceClock() {
 	if s.At != 0 {
 		gap, longest := max(secondsOf(s.now.Sub(s.At)), 0), secondsOf(s.group.Settings.LongestPause())
-		if s.elapsed = min(gap, longest); gap <= longest {
+		if s.elapsed = min(gap, longest); gap <= longest && s.seen > 0 {
 			s.traffic = s.sums.since(s.Sums, gap)
 		}
 	}
@@ -96,7 +96,10 @@ func (s *step) advanceClock() {
 
 // measure brings the record's view of the present up to date.
 func (s *step) measure() {
-	s.measureWait()
+	onTime := max(s.Wait, s.Resting) <= s.normalWait()
+	if s.measureWait(); onTime && s.mayHaveMissedRun() {
+		s.Wait = min(s.Wait, s.limit()-nextRun*s.normalWait())
+	}
 	s.Flow.add(s.traffic, s.limit(), s.uncommitted())
 	s.Recent.add(s.traffic, s.window/2, 0)
 	if s.moved {
@@ -104,7 +107,18 @@ func (s *step) measure() {
 	}
 	s.Still = lasted(s.Still, s.oldest != nil && !s.moved, s.elapsed)
 	s.Absent = min(lasted(s.Absent, s.group.Members == 0, s.elapsed), s.Still)
-	s.Silent = lasted(s.Silent, s.traffic.Written == 0, s.traffic.Seconds)
+	if !s.hidden || s.traffic.Written > 0 { // the topic may be written where that cannot be seen
+		s.Silent = lasted(s.Silent, s.traffic.Written == 0, s.traffic.Seconds)
+	}
+}
+
+// A job's run is due after the first number of usual waits. After an outage it gets the second for its next run.
+const runDue, nextRun = 0.9, 1.2
+
+// mayHaveMissedRun reports whether a job's run fell due while its topic could not be watched.
+// Kafka may have been down then, which is not the job's fault.
+func (s *step) mayHaveMissedRun() bool {
+	return s.Established && !s.declared() && !s.Paging && s.traffic.Seconds == 0 && s.age >= runDue*s.normalWait()
 }
 
 // uncommitted returns for how long the reader is taken to have read on since its last commit.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -119,6 +120,18 @@ func (s *sim) pause(d time.Duration) {
 	s.reads(0)
 	s.run(d)
 	s.reads(ample)
+}
+
+// kafkaDown stops producers and readers, and hides the logs. Only a checkpoint can still be read.
+func (s *sim) kafkaDown(d time.Duration) {
+	was := slices.Clone(s.partitions)
+	for i := range s.partitions {
+		p := &s.partitions[i]
+		p.written, p.read, p.unreachable = 0, 0, true
+	}
+	s.unreadable = s.query == nil
+	s.run(d)
+	s.partitions, s.unreadable = was, false
 }
 
 // slowQuery leaves a Spark query half an hour behind, and about to reach the log end.

@@ -246,6 +246,77 @@ var scenarios = []struct {
 		s.run(h)
 	}, "5m10s STOP page, 2h40m10s ERR page, 2h45m10s STOP page, 2h53m40s ERR page, 2h59m50s OK none"},
 
+	// Kafka is down.
+	{"a job that misses its run in an outage gets time for the next", func(s *sim) {
+		s.cycles(5, h)
+		s.pause(55 * m)
+		s.kafkaDown(10 * m)
+		s.mark()
+		s.pause(55 * m)
+		s.run(step)
+	}, "10s OK none, 18m50s WARN none, 23m50s WARN ticket, 55m10s OK none"},
+	{"so does a scheduled query", func(s *sim) {
+		s.query = &lag.Query{Planned: 7, Committed: 7}
+		s.cycles(5, h)
+		s.pause(55 * m)
+		s.kafkaDown(10 * m)
+		s.mark()
+		s.pause(55 * m)
+		s.run(step)
+	}, "10s OK none, 18m50s WARN none, 23m50s WARN ticket, 55m10s OK none"},
+	{"a dead job gets that time only once", func(s *sim) {
+		s.cycles(5, h)
+		s.pause(55 * m)
+		s.kafkaDown(10 * m)
+		s.mark()
+		s.pause(30 * m)
+		s.kafkaDown(10 * m)
+		s.pause(h)
+	}, "10s OK none, 18m50s WARN none, 23m50s WARN ticket, 30m10s UNKNOWN none?, 40m10s WARN ticket, 1h19m40s STALL page"},
+	{"an outage between two runs gives no more time", func(s *sim) {
+		s.cycles(5, h)
+		s.pause(30 * m)
+		s.kafkaDown(10 * m)
+		s.mark()
+		s.pause(h)
+	}, "10s OK none, 43m50s WARN none, 48m50s WARN ticket, 51m30s STALL page"},
+	{"nor does one where the user has set the limit", func(s *sim) {
+		s.settings.Patience = 90 * m
+		s.cycles(5, h)
+		s.pause(55 * m)
+		s.kafkaDown(10 * m)
+		s.mark()
+		s.pause(h)
+	}, "10s OK none, 25m10s WARN none, 30m10s WARN ticket, 32m50s STALL page"},
+	{"a topic that cannot be seen is not silent", func(s *sim) {
+		s.query = &lag.Query{Planned: 7, Committed: 7}
+		s.settle()
+		s.kafkaDown(2 * h)
+		s.run(m)
+	}, "10s UNKNOWN none, 2h0m10s OK none"},
+	{"nor is one whose only busy partition cannot be seen", func(s *sim) {
+		s.partitions[1].written = 0
+		s.settle()
+		s.partitions[0].unreachable = true
+		s.run(h)
+	}, "10s UNKNOWN none"},
+	{"an outage does not make the usual traffic look like a burst", func(s *sim) {
+		s.query = &lag.Query{Planned: 7, Committed: 7}
+		s.settle()
+		s.kafkaDown(3 * h)
+		s.run(m)
+		s.mark()
+		s.reads(50)
+		s.run(20 * m)
+	}, "10m10s ERR page"},
+	{"a burst is no hot partition just because the other cannot be seen", func(s *sim) {
+		s.partitions[1].unreachable = true
+		s.settle()
+		s.reads(200)
+		s.writes(800)
+		s.run(20 * m)
+	}, "6m50s ERR ticket"},
+
 	// Tickets.
 	{"a silent producer, for a day", func(s *sim) { s.settle(); s.writes(0); s.run(2 * day) }, "15m10s OK ticket, 24h0m0s OK none"},
 	{"one that is often silent", func(s *sim) { s.queue(5, 10*m); s.mark(); s.writes(0); s.run(2 * h) }, "1h28m40s OK ticket"},
