@@ -77,7 +77,7 @@ func (s *step) decidePage() excuse {
 // recovered reports whether a page is over. A wait that is only just normal must stay so for a while.
 func (s *step) recovered() bool {
 	clearly := s.Wait <= min(s.normalWait(), max(freshWait*s.window, s.UsualWait.Length/2))
-	return !s.undated && (clearly || s.NormalFor >= settleTime*s.window)
+	return !s.undated && !s.waitHidden && (clearly || s.NormalFor >= settleTime*s.window)
 }
 
 // madeUpHalf reports whether half of a long delay is made up. The page then ends if the reader has an excuse.

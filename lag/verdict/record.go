@@ -49,6 +49,8 @@ type step struct {
 	window  seconds
 	elapsed seconds // watched since the last reading
 	traffic traffic // in that time
+
+	waitHidden bool // the partition where the oldest record waited cannot be seen, so the wait stands
 }
 
 // judge advances the record by one collection, and sets the topic's verdict. It reports
@@ -105,7 +107,9 @@ func (s *step) measure() {
 	if s.moved {
 		s.Stood = s.Still
 	}
-	s.Still = lasted(s.Still, s.oldest != nil && !s.moved, s.elapsed)
+	if !s.waitHidden || s.oldest != nil || s.moved {
+		s.Still = lasted(s.Still, s.oldest != nil && !s.moved, s.elapsed)
+	}
 	s.Absent = min(lasted(s.Absent, s.group.Members == 0, s.elapsed), s.Still)
 	if !s.hidden || s.traffic.Written > 0 { // the topic may be written where that cannot be seen
 		s.Silent = lasted(s.Silent, s.traffic.Written == 0, s.traffic.Seconds)
@@ -138,7 +142,8 @@ func (s *step) measureWait() {
 		was = &s.topic.Partitions[i]
 	}
 	if was != nil && s.Wait > 0 && was.Conditions.Has(lag.StaleEnd|lag.UnknownEnd) && s.age <= s.Wait {
-		return // it cannot be seen, so nothing is known to have changed
+		s.waitHidden = true
+		return
 	}
 	if was != nil && s.Paging && was.Offset == s.Oldest.Offset && s.justDeleted(was) {
 		return // the next collection tells whether they were read or have expired

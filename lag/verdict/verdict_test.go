@@ -288,6 +288,17 @@ var scenarios = []struct {
 		s.mark()
 		s.pause(h)
 	}, "10s OK none, 25m10s WARN none, 30m10s WARN ticket, 32m50s STALL page"},
+	{"a page for members that have gone stands while the logs cannot be seen", func(s *sim) {
+		s.cycles(5, h)
+		s.mark()
+		s.members = false
+		s.reads(0)
+		s.run(10 * m)
+		s.partitions[0].unreachable, s.partitions[1].unreachable = true, true
+		s.run(h)
+		s.partitions[0].unreachable, s.partitions[1].unreachable = false, false
+		s.run(10 * m)
+	}, "5m10s STOP page"},
 	{"a topic that cannot be seen is not silent", func(s *sim) {
 		s.query = &lag.Query{Planned: 7, Committed: 7}
 		s.settle()
