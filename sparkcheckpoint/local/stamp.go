@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"lag_exporter/lag"
 	"lag_exporter/sparkcheckpoint"
@@ -19,28 +20,27 @@ const newestStamped = 2
 func (s *store) Stamp(ctx context.Context, dir string) (string, error) {
 	s.onRequest(sparkcheckpoint.OpList)
 	return call(ctx, &s.calls, dir, func() (string, error) {
-		var stamp string
+		var stamp strings.Builder
 		for _, log := range []string{"commits/", "offsets/"} {
-			part, err := stampLog(dir + log)
-			if err != nil && lag.ReasonOf(err) != lag.NotFound {
+			stamp.WriteString(log)
+			if err := stampLog(&stamp, dir+log); err != nil && lag.ReasonOf(err) != lag.NotFound {
 				return "", err
 			}
-			stamp += log + part
 		}
-		return stamp, nil
+		return stamp.String(), nil
 	})
 }
 
-func stampLog(dir string) (string, error) {
+func stampLog(stamp *strings.Builder, dir string) error {
 	// The final slash makes this fail on a named pipe, which it would otherwise wait for.
 	folder, err := os.Open(dir)
 	if err != nil {
-		return "", fault(err)
+		return fault(err)
 	}
 	defer func() { _ = folder.Close() }()
 	names, err := folder.Readdirnames(0)
 	if err != nil {
-		return "", fault(err)
+		return fault(err)
 	}
 	type batch struct {
 		id   int64
@@ -54,11 +54,11 @@ func stampLog(dir string) (string, error) {
 		}
 	}
 	slices.SortFunc(batches, func(a, b batch) int { return cmp.Compare(b.id, a.id) })
-	stamp := fmt.Sprintln(len(batches), sum)
+	fmt.Fprintln(stamp, len(batches), sum)
 	for _, b := range batches[:min(len(batches), newestStamped)] {
 		if info, err := os.Stat(dir + b.name); err == nil {
-			stamp += fmt.Sprintln(b.name, info.Size(), info.ModTime().UnixNano())
+			fmt.Fprintln(stamp, b.name, info.Size(), info.ModTime().UnixNano())
 		}
 	}
-	return stamp, nil
+	return nil
 }
