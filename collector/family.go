@@ -25,14 +25,14 @@ type Family struct {
 // Label is a label of a series.
 type Label struct{ Name, Value string }
 
-// Series takes the series of a family, and passes them to an output. It has a label
-// encoded once for as many series as it can.
+// Series takes the series of a family, and passes them to an output. Shared labels
+// and partition numbers are encoded once, and their bytes are used again.
 type Series struct {
 	to seriesWriter
 
-	labels          []byte // encoded: the cluster's, then those that are shared, then those of one series
-	cluster, shared int    // where the first two parts end
-	partitions      [][]byte
+	labels          []byte   // encoded: the cluster's, then those that are shared, then those of one series
+	cluster, shared int      // where the first two parts end
+	partitions      [][]byte // the encoded label of each partition number
 
 	lastLong, lastShort string // the last value that was shortened
 }
