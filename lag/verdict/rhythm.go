@@ -22,7 +22,9 @@ const (
 // rhythm is what has been learned of a reader.
 type rhythm struct {
 	// Established says that the reader has shown its rhythm. Until then it is never paged on a guess.
-	Established bool `json:"established,omitzero"`
+	Established bool  `json:"established,omitzero"`
+	SeenOnTime  bool  `json:"seen_on_time,omitzero"`
+	Moves       uint8 `json:"moves,omitzero"` // the separate windows in which it has moved
 
 	UsualWait    usual   `json:"usual_wait,omitzero"`
 	UsualAbsence usual   `json:"usual_absence,omitzero"`
@@ -30,12 +32,10 @@ type rhythm struct {
 	UsualRate    float32 `json:"usual_rate,omitzero"`    // offsets written a second
 	UsualBacklog float32 `json:"usual_backlog,omitzero"` // offsets that wait
 
-	Watched    seconds `json:"watched,omitzero"`
-	SeenOnTime bool    `json:"seen_on_time,omitzero"`
-	Fresh      seconds `json:"fresh,omitzero"`      // it has had members, and been fresh and moving
-	SinceMove  seconds `json:"since_move,omitzero"` // of any position
-	Moves      uint8   `json:"moves,omitzero"`      // the separate windows in which it has moved
-	NextMove   seconds `json:"next_move,omitzero"`  // until a move counts as another
+	Watched   seconds `json:"watched,omitzero"`
+	Fresh     seconds `json:"fresh,omitzero"`      // it has had members, and been fresh and moving
+	SinceMove seconds `json:"since_move,omitzero"` // of any position
+	NextMove  seconds `json:"next_move,omitzero"`  // until a move counts as another
 
 	Level    seconds `json:"level,omitzero"` // the wait of what may be a plateau
 	LevelFor seconds `json:"level_for,omitzero"`
